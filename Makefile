@@ -1,0 +1,33 @@
+PYTHON ?= python3
+PIP = .venv/bin/python -m pip install --disable-pip-version-check -c ops/constraints.txt
+
+.PHONY: demo test lint constraints
+
+demo: .venv/.app
+	@.venv/bin/brain demo $(if $(PORT),--port $(PORT))
+
+test: .venv/.dev
+	@sh ops/install-browser.sh
+	.venv/bin/pytest
+
+lint: .venv/.dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+# Pins what is installed now. Run it after changing the dependencies in pyproject.toml.
+constraints:
+	.venv/bin/python -m pip freeze --exclude-editable > ops/constraints.txt
+
+.venv/bin/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Company Brain needs Python 3.11 or newer.")'
+	$(PYTHON) -m venv .venv
+
+.venv/.app: pyproject.toml ops/constraints.txt | .venv/bin/python
+	$(PIP) -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml ops/constraints.txt | .venv/bin/python
+	$(PIP) -e '.[dev]'
+	@touch $@ .venv/.app

@@ -1,0 +1,1 @@
+"""Everything that touches a database, a model or a file."""

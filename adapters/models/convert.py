@@ -1,0 +1,89 @@
+"""Turning a SmolLM checkpoint into a quantised GGUF file for llama.cpp, without torch."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import gguf
+import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from domain.errors import Invalid
+
+Track = Callable[[list[tuple[Path, str]]], Iterable[tuple[Path, str]]]
+_FOUR_BITS_FROM_BYTES = 2 * 2**30  # smaller models lose too much at four bits
+
+
+def convert(folder: Path, target: Path, track: Track) -> None:
+    config, tokenizer = _read(folder, "config.json"), _read(folder, "tokenizer.json")
+    splitters = [part["type"] for part in (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])]
+    if config.get("model_type") != "llama" or splitters != ["Digits", "ByteLevel"]:
+        raise Invalid("Only SmolLM checkpoints are converted. For any other model, name a GGUF file or repository.")
+    writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)
+    _describe(writer, config)
+    _add_tokenizer(writer, config, tokenizer, _read(folder, "tokenizer_config.json"))
+    _add_tensors(writer, config, sorted(folder.glob("*.safetensors")), track)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def _read(folder: Path, name: str) -> Any:
+    return json.loads((folder / name).read_bytes())
+
+
+def _open(file: Path) -> Any:
+    return safe_open(file, "numpy")
+
+
+def _describe(writer: gguf.GGUFWriter, config: Any) -> None:
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
+
+
+def _add_tokenizer(writer: gguf.GGUFWriter, config: Any, tokenizer: Any, options: Any) -> None:
+    vocabulary = tokenizer["model"]["vocab"]
+    special = {token["content"] for token in tokenizer["added_tokens"]}
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in tokens])
+    writer.add_token_merges(
+        [each if isinstance(each, str) else " ".join(each) for each in tokenizer["model"]["merges"]]
+    )
+    writer.add_bos_token_id(config["bos_token_id"])
+    writer.add_eos_token_id(config["eos_token_id"])
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(options["chat_template"])
+
+
+def _add_tensors(writer: gguf.GGUFWriter, config: Any, files: list[Path], track: Track) -> None:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
+    large = sum(file.stat().st_size for file in files) > _FOUR_BITS_FROM_BYTES
+    for file, name in track([(file, name) for file in files for name in _open(file).offset_keys()]):
+        weights = _open(file).get_tensor(name).astype(np.float32)
+        if count := heads.get(name.split(".")[-2]):
+            weights = _interleave(weights, count)
+        kind = gguf.GGMLQuantizationType.Q4_0 if large and ".layers." in name else gguf.GGMLQuantizationType.Q8_0
+        kind = gguf.GGMLQuantizationType.F32 if weights.ndim == 1 else kind
+        writer.add_tensor(str(names.get_name(name, (".weight",))), gguf.quantize(weights, kind), raw_dtype=kind)
+
+
+def _interleave(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
+    """The checkpoint rotates the two halves of each head against each other; llama.cpp rotates neighbours."""
+    return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)

@@ -1,0 +1,76 @@
+"""Sentence embeddings from an ONNX model, loaded when first used."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from adapters.models.hub import model_folder
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_WEIGHTS = "onnx/model_quantized.onnx"
+_LONGEST_TEXT = 256
+
+
+class Embedder(Protocol):
+    name: str
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One row of unit length for each text."""
+
+    def dictionary(self) -> Mapping[str, int]:
+        """The whole words that the model knows, each with its place by frequency."""
+
+
+class OnnxEmbedder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def dictionary(self) -> Mapping[str, int]:
+        return self._words
+
+    @cached_property
+    def _folder(self) -> Path:
+        return model_folder(self.name, ("tokenizer.json", _WEIGHTS))
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        import tokenizers
+
+        tokenizer = tokenizers.Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(_LONGEST_TEXT)
+        return tokenizer.compile()
+
+    @cached_property
+    def _words(self) -> dict[str, int]:
+        vocabulary = self._tokenizer.get_vocab()
+        words = [token for token in sorted(vocabulary, key=vocabulary.get) if token.isalpha() and token.isascii()]
+        return {word: rank for rank, word in enumerate(words)}
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # its idle threads spin, which starves the language model
+        return onnxruntime.InferenceSession(self._folder / _WEIGHTS, options)
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        import numpy as np
+
+        # One text at a time: a quantised model scales by the whole batch, so a vector would depend on its neighbours.
+        tokenizer, session = self._tokenizer, self._session
+        rows = []
+        for encoding in tokenizer.encode_batch(list(texts)):
+            ids = np.array([encoding.ids], dtype=np.int64)
+            feeds = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            pooled = session.run(None, {each.name: feeds[each.name] for each in session.get_inputs()})[0][0].mean(0)
+            rows.append(pooled / np.linalg.norm(pooled))
+        return np.array(rows, dtype=np.float32)

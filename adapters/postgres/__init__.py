@@ -1,0 +1,1 @@
+"""The installation's own PostgreSQL: the log, the vault and the writer."""

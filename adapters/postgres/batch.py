@@ -1,0 +1,78 @@
+"""The events of one group commit, gathered under the log's lock."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+from eventsourcing.persistence import StoredEvent
+
+from adapters.postgres import codec
+from adapters.postgres.database import Sql
+from adapters.postgres.log import Log
+from domain.events import Envelope, Event, Recorded
+
+
+class Batch:
+    def __init__(self, log: Log, sql: Sql) -> None:
+        log.lock(sql)
+        self.sql = sql
+        self._log = log
+        self._first_position = log.head(sql) + 1
+        self._pending: list[tuple[Recorded, codec.Stored]] = []
+
+    @property
+    def next_position(self) -> int:
+        return self._first_position + len(self._pending)
+
+    def read(self, tenant: str, stream: str) -> list[Recorded]:
+        return self._log.stream(self.sql, tenant, stream) + self._pending_in(tenant, stream)
+
+    def version(self, tenant: str, stream: str) -> int:
+        pending = self._pending_in(tenant, stream)
+        return pending[-1].envelope.version if pending else self._log.version(self.sql, tenant, stream)
+
+    def append(self, envelope: Envelope, event: Event) -> Recorded:
+        key_name = codec.qualified(envelope.tenant, envelope.stream)
+        key = self._log.vault.writing_key(self.sql, key_name) if event.personal else None
+        stored, blob = codec.encode(envelope, event, self._chain_head(envelope.tenant), key)
+        if blob:
+            self.sql.execute("INSERT INTO brain_log.blobs VALUES (%s, %s)", codec.digest(blob), blob)
+        recorded = Recorded(envelope, event)
+        self._pending.append((recorded, stored))
+        return recorded
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Undo what was appended and written inside, if it raises."""
+        kept = len(self._pending)
+        try:
+            with self.sql.transaction():
+                yield
+        except Exception:
+            del self._pending[kept:]
+            raise
+
+    def flush(self) -> None:
+        if not self._pending:
+            return
+        self._log.insert(self.sql, [_row(*pending) for pending in self._pending], self._first_position)
+        heads = {recorded.envelope.tenant: stored.hash for recorded, stored in self._pending}
+        upsert = "INSERT INTO brain_log.heads VALUES (%s, %s) ON CONFLICT (tenant) DO UPDATE SET hash = excluded.hash"
+        self.sql.execute_all((upsert, head) for head in heads.items())
+
+    def _pending_in(self, tenant: str, stream: str) -> list[Recorded]:
+        return [each for each, _ in self._pending if (each.envelope.stream, each.envelope.tenant) == (stream, tenant)]
+
+    def _chain_head(self, tenant: str) -> str:
+        for recorded, stored in reversed(self._pending):
+            if recorded.envelope.tenant == tenant:
+                return stored.hash
+        return str(self.sql.value("SELECT hash FROM brain_log.heads WHERE tenant = %s", tenant) or "")
+
+
+def _row(recorded: Recorded, stored: codec.Stored) -> StoredEvent:
+    envelope = recorded.envelope
+    stream = codec.qualified(envelope.tenant, envelope.stream)
+    return StoredEvent(stream, envelope.version, recorded.event.stored_tag(), msgspec.json.encode(stored))

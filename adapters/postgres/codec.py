@@ -1,0 +1,91 @@
+"""The stored form of an event: JSON, with its personal fields sealed and a hash that chains it to the one before."""
+
+from __future__ import annotations
+
+import hashlib
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from adapters.postgres.vault import Key
+from domain.errors import Unavailable
+from domain.events import Envelope, Event, Recorded
+
+LARGEST_INLINE_BODY = 8192
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    """`sealed` holds the personal fields, unless they are large: then `blob` is the digest that they are kept under."""
+
+    envelope: Envelope
+    previous: str
+    data: dict[str, Any]
+    sealed: bytes | None = None
+    blob: str | None = None
+
+    @property
+    def key_name(self) -> str:
+        return qualified(self.envelope.tenant, self.envelope.stream)
+
+
+class Stored(Struct, frozen=True):
+    """The hash is over the record's bytes exactly as they are stored."""
+
+    hash: str
+    record: Raw
+
+
+class _Parsed(Struct):
+    record: Record
+
+
+_PARSER = msgspec.json.Decoder(_Parsed)
+_TYPES: dict[str, type[Event]] = {}
+
+
+def qualified(tenant: str, stream: str) -> str:
+    return f"{tenant}/{stream}"
+
+
+def digest(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()
+
+
+def event_types() -> dict[str, type[Event]]:
+    return {kind.stored_tag(): kind for kind in Event.__subclasses__()}
+
+
+def encode(envelope: Envelope, event: Event, previous: str, key: Key | None) -> tuple[Stored, bytes | None]:
+    """The stored event, and the blob that it refers to if it has one."""
+    data = msgspec.to_builtins(event)
+    personal = {name: data.pop(name) for name in event.personal}
+    sealed = key.seal(envelope.id, zlib.compress(msgspec.json.encode(personal), 1)) if key else None
+    blob = sealed if sealed and len(sealed) > LARGEST_INLINE_BODY else None
+    record = Record(envelope, previous, data, None if blob else sealed, digest(blob) if blob else None)
+    body = msgspec.json.encode(record)
+    return Stored(digest(body), Raw(body)), blob
+
+
+def parse(state: bytes) -> Record:
+    return _PARSER.decode(state).record
+
+
+def decode(record: Record, keys: Mapping[str, Key | None], blobs: Mapping[str, bytes]) -> Recorded:
+    data, erased = record.data, False
+    if sealed := blobs[record.blob] if record.blob else record.sealed:
+        if key := keys[record.key_name]:
+            data = data | msgspec.json.decode(zlib.decompress(key.open(record.envelope.id, sealed)))
+        else:
+            erased = True
+    return Recorded(record.envelope, msgspec.convert(data, _event_type(data["tag"])), erased)
+
+
+def _event_type(tag: str) -> type[Event]:
+    if tag not in _TYPES:
+        _TYPES.update(event_types())
+    if tag not in _TYPES:
+        raise Unavailable("The log holds an event of type {tag}, which this release does not know.", tag=tag)
+    return _TYPES[tag]

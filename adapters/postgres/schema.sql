@@ -1,0 +1,44 @@
+-- Beside the events table, which the recorder makes. Safe to run again.
+
+CREATE TABLE IF NOT EXISTS brain_log.heads (
+    tenant text PRIMARY KEY,
+    hash text NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS brain_log.blobs (
+    digest text PRIMARY KEY,
+    body bytea NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS brain_log.replies (
+    request text PRIMARY KEY,
+    fingerprint text NOT NULL,
+    sealed bytea NOT NULL,
+    time timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE OR REPLACE FUNCTION brain_log.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'The log is append-only: % of % is refused', TG_OP, TG_TABLE_NAME;
+END $$;
+
+CREATE OR REPLACE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON brain_log.events
+    FOR EACH STATEMENT EXECUTE FUNCTION brain_log.refuse_change();
+
+CREATE OR REPLACE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON brain_log.blobs
+    FOR EACH STATEMENT EXECUTE FUNCTION brain_log.refuse_change();
+
+CREATE OR REPLACE VIEW brain_log.history AS
+    SELECT notification_id AS position, topic AS tag, convert_from(state, 'UTF8')::json -> 'record' AS record
+    FROM brain_log.events;
+
+-- A null `sealed` marks an erased key, so that the stream is never given a new one.
+CREATE TABLE IF NOT EXISTS brain_vault.keys (
+    name text PRIMARY KEY,
+    sealed bytea
+);
+
+CREATE TABLE IF NOT EXISTS brain_vault.secrets (
+    name text PRIMARY KEY,
+    sealed bytea NOT NULL
+);

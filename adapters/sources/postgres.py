@@ -1,0 +1,131 @@
+"""A PostgreSQL source."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, cast
+
+import psycopg
+import sqlalchemy
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.string import TextLoader
+
+from adapters.postgres.database import OWN_SCHEMAS, first_line
+from adapters.sources.source import Terms
+from adapters.sources.structure import read_structure
+from domain.errors import Invalid, Refused, Unavailable
+from domain.sources.contract import Contract, Kind
+from domain.sources.guard import Guarded
+
+_KINDS = {
+    **dict.fromkeys(("int2", "int4", "int8"), Kind.INTEGER),
+    **dict.fromkeys(("text", "varchar", "bpchar", "name"), Kind.TEXT),
+    **dict.fromkeys(("timestamp", "timestamptz"), Kind.TIMESTAMP),
+    **{"numeric": Kind.DECIMAL, "float4": Kind.SINGLE, "float8": Kind.DOUBLE, "bool": Kind.BOOLEAN, "date": Kind.DATE},
+}
+# Python's types cannot hold all of these: 'infinity', an interval of months, a long decimal inside JSON.
+_KEPT_AS_TEXT = ("date", "timestamp", "timestamptz", "time", "timetz", "interval", "json", "jsonb")
+_SESSION = """
+    SET default_transaction_read_only = on; SET standard_conforming_strings = on; SET cursor_tuple_fraction = 1;
+    SET DateStyle = 'ISO, YMD'; SET IntervalStyle = iso_8601; SET extra_float_digits = 1
+"""
+_RELATIONS = """
+    SELECT n.nspname, c.relname, pn.nspname, p.relname
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    LEFT JOIN pg_inherits i ON i.inhrelid = c.oid
+    LEFT JOIN pg_class p ON p.oid = i.inhparent LEFT JOIN pg_namespace pn ON pn.oid = p.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relispopulated AND n.nspname !~ '^pg_' AND n.nspname <> ALL(%s)
+        AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
+"""
+
+
+class PostgresSource:
+    def __init__(self, url: str) -> None:
+        try:
+            parts = conninfo_to_dict(url)
+        except psycopg.ProgrammingError:
+            parts = {"host": "@"}
+        # With a bare @ or / in the password, part of it is taken for the host or port, and errors would quote it.
+        if (
+            "@" in f"{parts.get('host')}{parts.get('dbname')}"
+            or not str(parts.get("port", 0)).replace(",", "").isdigit()
+        ):
+            raise Invalid("The URL is malformed. Write postgresql://user:password@host:port/name, with %40 for an @.")
+        self._url = url
+        self.location = f"postgresql://{parts.get('host', '')}:{parts.get('port', 5432)}/{parts.get('dbname', '')}"
+        self._engine = sqlalchemy.create_engine(
+            "postgresql+psycopg://",
+            creator=self._connect,
+            pool_size=4,
+            max_overflow=12,
+            pool_timeout=60,
+            pool_pre_ping=True,
+        )
+
+    def structure(self) -> Contract:
+        with self._connection() as connection:
+            found = connection.execute(_RELATIONS, [["information_schema", *OWN_SCHEMAS]]).fetchall()
+        partitions = {(row[0], row[1]): (row[2], row[3]) for row in found if row[3]}
+        return read_structure(self._engine, "postgres", [row[:2] for row in found if not row[3]], partitions)
+
+    @contextmanager
+    def read(self, query: Guarded, terms: Terms) -> Iterator[_Rows]:
+        with self._connection() as connection, terms.cancel.interrupting(connection.cancel_safe):
+            connection.execute("SET TRANSACTION READ ONLY")
+            connection.execute("SELECT set_config('TimeZone', %s, true)", [terms.time_zone])
+            try:
+                with connection.cursor("rows") as cursor:
+                    yield _Rows(cursor, query, terms)
+            except psycopg.errors.QueryCanceled:
+                raise Refused("The query was stopped after {seconds} seconds.", seconds=f"{terms.seconds:g}") from None
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(self._url, connect_timeout=10, client_encoding="UTF8", autocommit=True)
+        connection.execute(_SESSION)
+        connection.autocommit = False
+        return connection
+
+    @contextmanager
+    def _connection(self) -> Iterator[psycopg.Connection[Any]]:
+        try:
+            with closing(self._engine.raw_connection()) as pooled:
+                yield cast("psycopg.Connection[Any]", pooled.driver_connection)
+        except (psycopg.OperationalError, sqlalchemy.exc.TimeoutError) as error:
+            raise Unavailable("The source cannot be reached: {cause}", cause=first_line(error)) from None
+        except psycopg.Error as error:
+            raise Refused("The source refused the query: {cause}", cause=first_line(error)) from None
+
+
+class _Rows:
+    """A server-side cursor. It is declared through the extended protocol, which takes only one statement."""
+
+    def __init__(self, cursor: psycopg.ServerCursor[Any], query: Guarded, terms: Terms) -> None:
+        self._cursor = cursor
+        self._deadline = time.monotonic() + terms.seconds
+        for name in _KEPT_AS_TEXT:
+            cursor.adapters.register_loader(name, TextLoader)
+        self._limit_time()
+        cursor.execute(query.sql.encode())
+        self._described = cursor.description or []
+        self.columns = tuple(column.name for column in self._described)
+
+    def fetch(self, count: int) -> list[tuple[Any, ...]]:
+        self._limit_time()
+        return self._cursor.fetchmany(count)
+
+    def skip(self, count: int | None = None) -> int:
+        self._limit_time()
+        return self._cursor.connection.execute(f'MOVE FORWARD {"ALL" if count is None else count} IN "rows"').rowcount
+
+    def kinds(self, sample: Sequence[tuple[Any, ...]]) -> tuple[Kind, ...]:
+        known = {psycopg.postgres.types[name].oid: kind for name, kind in _KINDS.items()}
+        return tuple(known.get(column.type_code, Kind.OTHER) for column in self._described)
+
+    def _limit_time(self) -> None:
+        left = max(1, int(1000 * (self._deadline - time.monotonic())))
+        self._cursor.connection.execute(f"SET LOCAL statement_timeout = {left}", prepare=False)

@@ -1,0 +1,44 @@
+"""What the executor needs of a company's database."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from adapters.cancel import Cancel
+from domain.sources.contract import Contract, Kind
+from domain.sources.guard import Guarded
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The terms that one query runs on."""
+
+    seconds: float
+    time_zone: str
+    cancel: Cancel
+
+
+class Rows(Protocol):
+    columns: tuple[str, ...]
+
+    def fetch(self, count: int) -> list[tuple[Any, ...]]: ...
+
+    def skip(self, count: int | None = None) -> int:
+        """Pass over that many rows, or all that are left. Gives how many there were."""
+
+    def kinds(self, sample: Sequence[tuple[Any, ...]]) -> tuple[Kind, ...]: ...
+
+
+class Source(Protocol):
+    location: str
+
+    def structure(self) -> Contract:
+        """Tables, columns, keys and comments, as the database declares them."""
+
+    def read(self, query: Guarded, terms: Terms) -> AbstractContextManager[Rows]:
+        """Run a query where it cannot write, and stop it on the server when its time is up."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""HTTP: the API, streams and pages."""

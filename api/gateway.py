@@ -1,0 +1,96 @@
+"""From a request to the catalog: who is asking, and their call awaited from the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import hmac
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from itsdangerous import BadSignature, Signer
+from litestar import Request
+from litestar.datastructures import Cookie
+
+from commands.access.authenticate import authenticate
+from commands.access.sessions import SESSION_LIFETIME
+from commands.brain import Brain
+from commands.catalog import find
+from commands.invoke import Payload, begin
+from commands.operation import Mode
+from domain.access.actor import Actor
+from domain.access.credentials import Kind
+from domain.errors import Forbidden, Unauthenticated
+
+Http = Request[Any, Any, Any]
+
+
+class Gateway:
+    def __init__(self, brain: Brain) -> None:
+        self.brain = brain
+        # Tasks may wait for minutes, so they have threads of their own and never hold up a page.
+        self._quick = ThreadPoolExecutor(64, "query")
+        self._slow = ThreadPoolExecutor(256, "task")
+        self._signer = Signer(brain.log.vault.signing_key, "session", digest_method=hashlib.sha256)
+        # Browsers share cookies between the ports of a host, so each installation names its own.
+        self._cookie = f"brain_{self._signer.get_signature('cookie').hex()[:8]}"
+
+    def close(self) -> None:
+        for threads in (self._quick, self._slow):
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    async def call(self, actor: Actor, name: str, payload: Payload, key: str | None = None) -> Any:
+        threads = self._slow if find(name).mode is Mode.TASK else self._quick
+        return await asyncio.wrap_future(begin(self.brain, actor, name, payload, key, threads))
+
+    async def visit(self, request: Http) -> Visit:
+        """A bearer token, or else a signed session cookie with its CSRF token on anything but a GET."""
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return Visit(self, await self._authenticate(Kind.TOKEN, token.strip(), "api"))
+        try:
+            secret = self._signer.unsign(request.cookies.get(self._cookie, "")).decode()
+        except BadSignature:
+            raise Unauthenticated("Sign in, or send a token as Authorization: Bearer TOKEN.") from None
+        csrf = self._signer.get_signature(f"csrf {secret}")
+        if request.method != "GET" and not hmac.compare_digest(request.headers.get("x-csrf-token", "").encode(), csrf):
+            raise Forbidden("This page is out of date. Reload it and try again.")
+        return Visit(self, await self._authenticate(Kind.SESSION, secret, "web"), csrf.decode())
+
+    def session_cookie(self, request: Http, secret: str) -> Cookie:
+        lifetime, value = int(SESSION_LIFETIME.total_seconds()), self._signer.sign(secret).decode()
+        return Cookie(
+            self._cookie,
+            value=value,
+            max_age=lifetime,
+            httponly=True,
+            samesite="lax",
+            secure=request.url.scheme == "https",
+        )
+
+    async def _authenticate(self, kind: Kind, secret: str, channel: str) -> Actor:
+        return await asyncio.wrap_future(self._quick.submit(authenticate, self.brain, kind, secret, channel))
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One request's actor, with the means to call operations as them."""
+
+    gateway: Gateway
+    actor: Actor
+    csrf: str = ""
+
+    async def call(self, name: str, /, **fields: object) -> Any:
+        return await self.gateway.call(self.actor, name, fields)
+
+
+def gateway_of(request: Http) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
+
+
+async def visit_of(request: Http) -> Visit:
+    visit = await gateway_of(request).visit(request)
+    request.state.locale = visit.actor.locale
+    return visit

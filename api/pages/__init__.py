@@ -1,0 +1,1 @@
+"""Pages. Each reads and writes through the catalog."""

@@ -1,0 +1,92 @@
+"""The chat."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from litestar import Response, get, post
+from litestar.params import FromPath
+from litestar.response import Redirect, Stream
+
+from api.gateway import Http, Visit, visit_of
+from api.operations import file_response
+from api.pages.forms import form_fields
+from api.rendering import render
+from domain.access.actor import Permission
+
+_PAGE = 50
+
+
+@get("/")
+async def new_chat(request: Http) -> Response[Any]:
+    visit = await visit_of(request)
+    if not visit.actor.may(Permission.CHAT):
+        return Redirect("/account", status_code=303)
+    return render(visit, "chat/page.html", conversation=None, sources=(await visit.call("list_sources")).items)
+
+
+@get("/chats/{conversation_id:str}")
+async def conversation(request: Http, conversation_id: FromPath[str]) -> Response[str]:
+    visit = await visit_of(request)
+    return render(
+        visit, "chat/page.html", conversation=await visit.call("get_conversation", conversation_id=conversation_id)
+    )
+
+
+@get("/chats")
+async def history(request: Http) -> Response[str]:
+    visit, query = await visit_of(request), dict(request.query_params)
+    return render(
+        visit, "chat/history.html", page=await visit.call("list_conversations", **query), search=query.get("search", "")
+    )
+
+
+@get("/model")
+async def model_notice(request: Http) -> Response[str]:
+    visit = await visit_of(request)
+    return render(visit, "chat/model_notice.html", status=await visit.call("check_model"))
+
+
+async def _started(visit: Visit, request: Http, operation: str, fields: dict[str, Any]) -> Response[str]:
+    started = await visit.gateway.call(visit.actor, operation, fields, request.headers.get("idempotency-key"))
+    headers = {"HX-Replace-Url": f"/chats/{started.conversation_id}", "HX-Trigger": "chats"}
+    return render(visit, "chat/started.html", headers, turn=await visit.call("get_turn", turn_id=started.turn_id))
+
+
+@post("/turns", status_code=200)
+async def start_turn(request: Http) -> Response[str]:
+    return await _started(await visit_of(request), request, "start_turn", await form_fields(request))
+
+
+@post("/turns/{turn_id:str}/again", status_code=200)
+async def regenerate(request: Http, turn_id: FromPath[str]) -> Response[str]:
+    return await _started(await visit_of(request), request, "regenerate_turn", {"turn_id": turn_id})
+
+
+@get("/turns/{turn_id:str}")
+async def turn(request: Http, turn_id: FromPath[str]) -> Response[str]:
+    visit = await visit_of(request)
+    return render(visit, "chat/one_turn.html", turn=await visit.call("get_turn", turn_id=turn_id))
+
+
+@get("/turns/{turn_id:str}/how")
+async def explanation(request: Http, turn_id: FromPath[str]) -> Response[str]:
+    visit = await visit_of(request)
+    return render(visit, "chat/how.html", explanation=await visit.call("explain_turn", turn_id=turn_id))
+
+
+@get("/turns/{turn_id:str}/rows")
+async def rows(request: Http, turn_id: FromPath[str]) -> Response[str]:
+    visit = await visit_of(request)
+    query = {"table": "0", "offset": "0", "sort": "", "descending": "false"} | dict(request.query_params)
+    result = await visit.call("get_rows", **query | {"turn_id": turn_id, "limit": _PAGE})
+    return render(visit, "chat/rows.html", result=result, turn_id=turn_id, query=query, size=_PAGE)
+
+
+@get("/turns/{turn_id:str}/export")
+async def export(request: Http, turn_id: FromPath[str]) -> Stream:
+    visit = await visit_of(request)
+    return file_response(await visit.call("export_table", **dict(request.query_params) | {"turn_id": turn_id}))
+
+
+ROUTES = (new_chat, conversation, history, model_notice, start_turn, regenerate, turn, explanation, rows, export)

@@ -1,0 +1,47 @@
+"""Any form, for any operation. Fields that start with an underscore say what happens afterwards.
+
+`_show` names a template in `fragments/` to render with the reply. `_go` is a page to open, or `.` to reload.
+`_event` is an event for the page to react to, and `_said` a short confirmation to show.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from jinja2 import TemplateNotFound
+from litestar import Response, post
+from litestar.params import FromPath
+
+from api.gateway import Http, visit_of
+from api.rendering import render
+from domain.errors import Invalid
+
+
+async def form_fields(request: Http) -> dict[str, Any]:
+    """A field that is sent several times gives a list."""
+    form = await request.form()
+    return {name: values if len(values := form.getall(name)) > 1 else values[0] for name in form}
+
+
+@post("/do/{name:str}", status_code=200)
+async def submit(request: Http, name: FromPath[str]) -> Response[Any]:
+    visit, sent = await visit_of(request), await form_fields(request)
+    fields = {key: value for key, value in sent.items() if not key.startswith("_")}
+    then = {key: str(value) for key, value in sent.items() if key.startswith("_")}
+    reply = await visit.gateway.call(visit.actor, name, fields, request.headers.get("idempotency-key"))
+    headers = {"HX-Trigger": json.dumps({then.get("_event", "done"): "", "said": then.get("_said", "")})}
+    if then.get("_go") == ".":
+        headers["HX-Refresh"] = "true"
+    elif re.fullmatch(r"/(\w[\w/?=&%.-]*)?", then.get("_go", ""), re.ASCII):
+        headers["HX-Redirect"] = then["_go"]
+    if "_show" not in then:
+        return Response(None, status_code=204, headers=headers)
+    try:
+        return render(visit, f"fragments/{then['_show']}.html", headers, reply=reply, fields=fields)
+    except TemplateNotFound:
+        raise Invalid("The request is not valid: {cause}", cause="_show") from None
+
+
+ROUTES = (submit,)

@@ -1,0 +1,17 @@
+"""The sources that a person may ask."""
+
+from __future__ import annotations
+
+from litestar import Response, get
+
+from api.gateway import Http, visit_of
+from api.rendering import render
+
+
+@get("/sources")
+async def sources(request: Http) -> Response[str]:
+    visit = await visit_of(request)
+    return render(visit, "sources/page.html", sources=(await visit.call("list_sources")).items)
+
+
+ROUTES = (sources,)

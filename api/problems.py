@@ -1,0 +1,48 @@
+"""Failures as HTTP: RFC 9457 problem documents for programs, and pages for people."""
+
+from __future__ import annotations
+
+from http import HTTPStatus
+from typing import Any
+
+from litestar import Response
+from litestar.exceptions import HTTPException
+from litestar.response import Redirect
+
+from adapters.telemetry import presentable
+from api.gateway import Http
+from api.rendering import render_for_stranger, voice_for
+from domain import errors
+
+STATUSES: dict[type[errors.BrainError], int] = {
+    errors.Invalid: 400,
+    errors.Unauthenticated: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.Refused: 422,
+    errors.Unavailable: 503,
+}
+PROBLEM = "application/problem+json"
+
+
+def describe(request: Http, error: Exception) -> tuple[int, str]:
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail
+    known = presentable(error)
+    status = STATUSES[type(known)] if known is error or isinstance(error, OSError) else 500
+    return status, known.render(voice_for(request).translate)
+
+
+def handle(request: Http, error: Exception) -> Response[Any]:
+    status, detail = describe(request, error)
+    is_page = (
+        request.method == "GET" and not request.url.path.startswith("/api/") and "hx-request" not in request.headers
+    )
+    if is_page and status == 401:
+        return Redirect("/sign-in", status_code=303)
+    if is_page:
+        return render_for_stranger(request, "error.html", status, code=status, detail=detail)
+    problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else dict(getattr(error, "headers", None) or {})
+    return Response(problem, status_code=status, media_type=PROBLEM, headers=headers)

@@ -1,0 +1,69 @@
+"""Rendering templates, in the visitor's language."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import jinja2
+import msgspec
+from litestar import Response
+from lucide.jinja import lucide
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from api.assets import asset_url
+from api.gateway import Http, Visit
+from api.navigation import NAVIGATION
+from commands.brain import voice_of
+from domain.access.actor import Permission
+from domain.chat.cells import shown_rows
+from domain.voice import LOCALES, Locale, Voice
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable(["image", "link", "autolink", "reference"])
+
+
+@cache
+def _templates(locale: Locale) -> jinja2.Environment:
+    voice = voice_of(locale)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("api"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {
+        "_": voice.say,
+        "voice": voice,
+        "asset": asset_url,
+        "lucide": lucide,
+        "Permission": Permission,
+    }
+    environment.filters |= {
+        "markdown": lambda text: Markup(_MARKDOWN.render(text)),
+        "json": lambda value: msgspec.json.format(msgspec.json.encode(value)).decode(),
+        "shown_rows": lambda result, numbers=None: shown_rows(result, voice_of(numbers or locale, voice.language)),
+    }
+    return environment
+
+
+def voice_for(request: Http) -> Voice:
+    """The signed-in person's voice, or else the browser's."""
+    asked = request.headers.get("accept-language", "")[:2]
+    return voice_of(request.state.get("locale") or next((each for each in LOCALES if each[:2] == asked), LOCALES[0]))
+
+
+def render(visit: Visit, template: str, headers: dict[str, str] | None = None, /, **values: Any) -> Response[str]:
+    navigation = [entry for entry in NAVIGATION if visit.actor.may(entry.needs)]
+    page = _templates(visit.actor.locale).get_template(template)
+    return Response(
+        page.render(actor=visit.actor, csrf=visit.csrf, navigation=navigation, **values),
+        media_type="text/html",
+        headers=headers,
+    )
+
+
+def render_for_stranger(request: Http, template: str, status: int = 200, /, **values: Any) -> Response[str]:
+    page = _templates(voice_for(request).locale).get_template(template)
+    return Response(page.render(csrf="", **values), media_type="text/html", status_code=status)

@@ -1,0 +1,70 @@
+// What every page shares: requests, errors, the side bar and the side panel.
+const $ = (selector, within = document) => within.querySelector(selector);
+
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  });
+}
+
+let toastTimer;
+function toast(text) {
+  const box = $("#toast");
+  box.textContent = text;
+  box.togglePopover(true);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => box.togglePopover(false), 2000 + 50 * text.length);
+}
+
+// A key is kept until the server replies, so sending again after a lost connection repeats nothing.
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.headers["X-CSRF-Token"] = $("meta[name=csrf]").content;
+  if (detail.verb === "get") return;
+  detail.headers["Idempotency-Key"] = detail.elt.requestKey ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
+  $(".form-error", detail.elt)?.replaceChildren();
+});
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => delete detail.elt.requestKey);
+on("input", "form", (form) => delete form.requestKey);
+
+document.addEventListener("htmx:responseError", ({ detail: { xhr, elt } }) => {
+  if (xhr.status === 401) return location.assign("/sign-in");
+  const problem = xhr.getResponseHeader("Content-Type")?.includes("json") && JSON.parse(xhr.response).detail;
+  const text = problem || `${xhr.status} ${xhr.statusText}`;
+  const place = elt.matches("form") && $(".form-error", elt);
+  if (place) place.textContent = text;
+  else toast(text);
+});
+document.addEventListener("htmx:sendError", () => toast($("#toast").dataset.offline));
+document.addEventListener("said", ({ detail }) => detail.value && toast(detail.value));
+
+function markCurrentPage() {
+  for (const link of document.querySelectorAll("nav a.nav-item, .me a")) {
+    link.ariaCurrent = location.pathname.startsWith(link.pathname) ? "page" : null;
+  }
+  const chat = $(".history [aria-current]");
+  if (chat) $("#heading").textContent = chat.textContent;
+}
+markCurrentPage();
+
+document.addEventListener("htmx:afterSwap", ({ detail: { target } }) => {
+  if (target.id === "panel" && !target.open) target.showModal();
+  markCurrentPage();
+});
+on("click", "#panel", (panel, event) => event.target === panel && panel.close());
+on("click", "[data-menu]", () => document.body.classList.toggle("menu-open"));
+on("click", "[data-copy]", async (button) => {
+  const text = $("pre", button.parentElement);
+  getSelection().selectAllChildren(text);
+  await navigator.clipboard?.writeText(text.textContent).then(() => toast(button.dataset.copy));
+});
+
+on("click", "[data-rename]", (button) => {
+  const item = button.closest(".history-item");
+  item.classList.add("renaming");
+  $("input[name=title]", item).select();
+  $("input[name=title]", item).focus();
+});
+on("focusout", ".renaming .rename", (form) => form.parentElement.classList.remove("renaming"));
+on("keydown", ".rename input", (input, event) => event.key === "Escape" && input.blur());
+on("deleted", ".history-item", (item) => ($("[aria-current]", item) ? location.assign("/") : item.remove()));

@@ -1,0 +1,1 @@
+"""The operations, their catalog, and the unit of work."""

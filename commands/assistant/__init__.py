@@ -1,0 +1,1 @@
+"""The turn: its loop, tools, specialists and effects."""

@@ -1,0 +1,123 @@
+"""The one boundary between a turn's loop and everything that is not deterministic.
+
+Live turns and playbacks run the same loop, and differ only in the `Effects` that they give it.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, Protocol, TypeVar, get_type_hints
+
+import msgspec
+from msgspec import Struct
+
+from adapters.cancel import Cancel
+from adapters.telemetry import presentable, span
+from commands.call import Call
+from commands.unit import Unit
+from domain.chat.events import TURN, Exchange, StepTaken
+from domain.errors import Failure
+from domain.events import Event
+from projections.chat import queries as chat
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class World:
+    """What a live turn's effects act on."""
+
+    call: Call
+    turn: chat.Turn
+    cancel: Cancel
+
+
+class Effect(Struct, Generic[T], frozen=True, tag_field="kind"):
+    """A request to the world. The return type of a subclass's `perform` is what its result is recorded as."""
+
+    def perform(self, world: World) -> T: ...  # type: ignore[empty-body]
+
+
+class Effects(Protocol):
+    def run(self, effect: Effect[T]) -> T: ...
+
+
+class TurnOver(Exception):
+    """The turn was stopped, so nothing more may be done in it."""
+
+
+class Diverged(Exception):
+    """A playback asked for something other than what the turn did."""
+
+
+class Live:
+    """Performs each effect, and logs it before the loop sees its result."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def run(self, effect: Effect[T]) -> T:
+        request, started = _as_json(effect), time.perf_counter()
+        try:
+            with span(f"turn.{request['kind']}"):
+                exchange = Exchange(request, _as_json(effect.perform(self._world)))
+        except Exception as error:
+            exchange = Exchange(request, failure=Failure.of(presentable(error)))
+        elapsed = round(1000 * (time.perf_counter() - started))
+        self.record(StepTaken(request["kind"], exchange.failure is not None, elapsed, exchange))
+        return _outcome(effect, exchange)
+
+    def record(self, event: Event) -> None:
+        turn_id = self._world.turn.id
+
+        def append(unit: Unit) -> bool:
+            running = chat.state(unit.sql, turn_id) == "running"
+            # A call that was under way when the turn was stopped did happen, so it is still logged.
+            unit.append(TURN, turn_id, [event] if running or isinstance(event, StepTaken) else [])
+            return running
+
+        if not self._world.call.write(append):
+            raise TurnOver
+
+
+class Playback:
+    """Gives back what was recorded, and touches no model and no source."""
+
+    def __init__(self, steps: Iterable[Exchange]) -> None:
+        self._steps = list(steps)
+        self.played = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.played == len(self._steps)
+
+    def run(self, effect: Effect[T]) -> T:
+        if self.finished:
+            raise TurnOver
+        recorded, request = self._steps[self.played], _as_json(effect)
+        if recorded.request != request:
+            raise Diverged(
+                f"step {self.played + 1} was a {recorded.request['kind']}, and is now another {request['kind']}"
+            )
+        self.played += 1
+        return _outcome(effect, recorded)
+
+
+def _as_json(value: object) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value, order="deterministic"))
+
+
+@cache
+def _result_type(kind: type[Effect[Any]]) -> Any:
+    return get_type_hints(kind.perform)["return"]
+
+
+def _outcome(effect: Effect[T], exchange: Exchange) -> T:
+    """Read from the record in both modes, so that a live turn sees exactly what its playback will."""
+    if exchange.failure:
+        raise exchange.failure.error()
+    result: T = msgspec.convert(exchange.result, _result_type(type(effect)))
+    return result

@@ -1,0 +1,103 @@
+"""The orchestrator. Code takes each step that needs no model; the model's loop gets what code could not read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from commands.assistant import specialist, tools
+from commands.assistant.effects import Effects
+from commands.assistant.requests import Brief, CallsTools
+from commands.assistant.specialist import Consultation
+from commands.assistant.tool_loop import tool_loop
+from commands.assistant.turn import Turn
+from commands.brain import languages, voice_of
+from domain.chat import replies
+from domain.chat.answer import Answer
+from domain.chat.events import QuestionAsked
+from domain.chat.intents import Intent, intent_of
+from domain.errors import BrainError, Unavailable
+from domain.language import phrase
+from domain.sources.contract import Contract
+from domain.sources.events import SourceRef
+from domain.sources.suggestions import suggestions
+from domain.voice import LOCALES, Voice, language_of
+
+_CLEARLY_BETTER = 0.3
+
+
+def respond(asked: QuestionAsked, effects: Effects, contract: Callable[[SourceRef], Contract]) -> Answer:
+    """The whole turn. It is a function of the question and of what the effects give back."""
+    voice = _voice(asked)
+    try:
+        answer = _answer(Turn(asked.question, voice, effects.run(Brief()), effects, contract))
+    except BrainError as error:
+        answer = replies.failed(voice, error)
+    return replace(answer, locale=voice.locale)
+
+
+def _voice(asked: QuestionAsked) -> Voice:
+    """The question's language. Writing in a language other than English also brings its numbers and dates."""
+    own = language_of(asked.locale)
+    language = languages().detect(phrase(asked.question), own).code
+    foreign = [locale for locale in LOCALES if language_of(locale) == language and language not in (own, "en")]
+    return voice_of(next(iter(foreign), asked.locale), language)
+
+
+def _answer(turn: Turn) -> Answer:
+    sources = turn.briefing.sources
+    if not sources:
+        return replies.no_sources(turn.voice)
+    intent = intent_of(turn.text, languages().by_code[turn.voice.language], [source.name for source in sources])
+    if intent.help:
+        return replies.what_to_ask(
+            turn.voice, {each.name: suggestions(turn.contract(each), turn.voice, languages()) for each in sources}
+        )
+    if intent.export and not intent.question:
+        return tools.export_again(turn, intent.export)
+    answer = _from_sources(turn, intent)
+    return replace(answer, export=intent.export) if intent.export and answer.tables else answer
+
+
+def _from_sources(turn: Turn, intent: Intent) -> Answer:
+    consulted, down = _consult_all(turn, intent)
+    able = sorted((each for each in consulted if each.readings.best), key=_cost)
+    rivals = [each.source.name for each in able if _cost(each) < _cost(able[0]) + _CLEARLY_BETTER]
+    if len(rivals) > 1:
+        return replies.which_source(turn.voice, intent.question, rivals)
+    if able:
+        answer = specialist.answer(turn, able[0])
+        return replace(answer, text="\n".join([answer.text, *down]))
+    if down:
+        return Answer("failed", "\n".join(down))
+    nearest = max(consulted, key=lambda each: each.readings.understood)
+    declined = specialist.answer(turn, nearest)
+    try:
+        if declined.status == "clarify" or not turn.effects.run(CallsTools("orchestrator")):
+            return declined
+    except Unavailable as error:
+        return Answer("failed", f"{declined.text}\n{error.render(turn.voice.translate)}")
+    return tool_loop(turn, consulted, declined)
+
+
+def _consult_all(turn: Turn, intent: Intent) -> tuple[list[Consultation], list[str]]:
+    """Each source's reading of the question, and a line for each that could not be asked."""
+    consulted, down = [], []
+    for source in turn.briefing.sources:
+        try:
+            consulted += (
+                [specialist.consult(turn, source, intent.question)] if intent.source in (None, source.name) else []
+            )
+        except Unavailable as error:
+            down.append(
+                turn.voice.say(
+                    "{name} could not be asked. {cause}", name=source.name, cause=error.render(turn.voice.translate)
+                )
+            )
+    return consulted, down
+
+
+def _cost(consulted: Consultation) -> float:
+    """A follow-up stays with the source that it follows."""
+    return consulted.readings.best[0].cost - _CLEARLY_BETTER * 2 * (consulted.question.previous is not None)

@@ -1,0 +1,131 @@
+"""Everything that a turn can ask of the world."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import msgspec
+from msgspec import Struct
+
+import prompts
+from commands.assistant.effects import Effect, World
+from commands.brain import languages
+from commands.catalog import find
+from commands.invoke import invoke
+from commands.operation import Agents
+from commands.sources.access import usable_source, usable_sources
+from commands.sources.executor import Executor
+from commands.sources.names import name_index
+from domain.chat.answer import Basis
+from domain.chat.model import ModelReply, ModelRequest, ModelRole
+from domain.company import Calendar
+from domain.errors import NotFound
+from domain.sources.events import SourceRef
+from domain.sources.reading.names import Findings
+from domain.sources.reading.tokens import Token
+from domain.sources.result import Result
+from projections.chat import queries as chat
+from projections.company import queries as company
+
+_EARLIER_TURNS = 6
+_RETRY_PAUSE = 1.0
+
+
+class Prompt(Struct, frozen=True):
+    version: int
+    text: str
+
+
+class Earlier(Struct, frozen=True):
+    """A turn before this one. It holds no cell: figures come only from what this turn reads."""
+
+    question: str
+    basis: Basis | None
+    query: str = ""
+
+
+class Briefing(Struct, frozen=True):
+    """`position` is the head of the log when sources, rights and prompts were read."""
+
+    now: datetime
+    position: int
+    calendar: Calendar
+    sources: tuple[SourceRef, ...]
+    earlier: tuple[Earlier, ...]
+    prompts: dict[str, Prompt]
+
+
+class Brief(Effect[Briefing], frozen=True, tag="briefing"):
+    def perform(self, world: World) -> Briefing:
+        call, turn = world.call, world.turn
+        calendar, sources = company.calendar(call.sql, turn.tenant), usable_sources(call)
+        earlier = chat.turns_of(call.sql, turn.conversation_id, turn.position, _EARLIER_TURNS)
+        return Briefing(
+            now=turn.asked.astimezone(ZoneInfo(calendar.time_zone)),
+            position=call.brain.log.head(call.sql),
+            calendar=calendar,
+            sources=tuple(sources),
+            earlier=tuple(_earlier(each, sources) for each in earlier),
+            prompts={name: Prompt(1, prompts.system_prompt(name)) for name in prompts.system_prompt_names()},
+        )
+
+
+def _earlier(turn: chat.Turn, sources: list[SourceRef]) -> Earlier:
+    """A result can be built on only while its source stands as it did then."""
+    answer = turn.decoded()
+    if answer and answer.bases and answer.bases[0].source in sources:
+        return Earlier(turn.question, Basis(answer.bases[0].source, answer.bases[0].plan), answer.tables[0].query)
+    return Earlier(turn.question, None)
+
+
+class FindNames(Effect[Findings], frozen=True, tag="names"):
+    """With `fresh`, names that were read more than a moment ago are read again."""
+
+    source: str
+    tokens: tuple[Token, ...]
+    language: str
+    fresh: bool = False
+
+    def perform(self, world: World) -> Findings:
+        source = usable_source(world.call, self.source)
+        index = name_index(Executor.of(world.call, source, world.cancel), source, fresh=self.fresh)
+        return index.find(self.tokens, world.call.brain.embedder.dictionary(), languages().by_code[self.language].words)
+
+
+class RunQuery(Effect[Result], frozen=True, tag="query"):
+    """The asker's rights are read again for each query."""
+
+    source: str
+    sql: str
+
+    def perform(self, world: World) -> Result:
+        return Executor.of(world.call, usable_source(world.call, self.source), world.cancel).run(self.sql)
+
+
+class AskModel(Effect[ModelReply], frozen=True, tag="model"):
+    role: ModelRole
+    request: ModelRequest
+    retry: bool = False
+
+    def perform(self, world: World) -> ModelReply:
+        world.cancel.check(wait=_RETRY_PAUSE * self.retry)
+        return world.call.brain.models[self.role].complete(self.request, world.cancel)
+
+
+class CallsTools(Effect[bool], frozen=True, tag="abilities"):
+    role: ModelRole
+
+    def perform(self, world: World) -> bool:
+        return world.call.brain.models[self.role].calls_tools()
+
+
+class UseOperation(Effect[Any], frozen=True, tag="operation"):
+    name: str
+    arguments: str
+
+    def perform(self, world: World) -> Any:
+        if find(self.name).agents is not Agents.ALLOWED:
+            raise NotFound("There is no operation called {name}.", name=self.name)
+        return msgspec.to_builtins(invoke(world.call.brain, world.call.actor, self.name, self.arguments.encode()))

@@ -1,0 +1,89 @@
+"""A database's specialist: code reads the question, and the model only chooses among readings that tie."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from msgspec import Struct
+
+from commands.assistant.requests import FindNames
+from commands.assistant.results import present
+from commands.assistant.turn import Turn
+from commands.brain import languages
+from domain.chat import replies
+from domain.chat.answer import Answer
+from domain.chat.model import Message, ModelReply, ModelRequest
+from domain.errors import Unavailable
+from domain.sources.events import SourceRef
+from domain.sources.reading.names import Findings
+from domain.sources.reading.question import Question
+from domain.sources.reading.reader import Candidate, Readings, read
+from domain.sources.reading.rules.references import last_period
+
+_MOST_OFFERED = 4
+
+
+@dataclass(frozen=True)
+class Consultation:
+    """One source's reading of a question. Nothing has been run yet but the search for names."""
+
+    source: SourceRef
+    text: str
+    question: Question
+    findings: Findings
+    readings: Readings
+
+
+def consult(turn: Turn, source: SourceRef, text: str) -> Consultation:
+    contract, question = turn.contract(source), _question(turn, source, text)
+    search = FindNames(source.name, tuple(question.tokens), question.language.code)
+    findings = turn.effects.run(search)
+    readings = read(question, contract, findings)
+    # A name that is unknown, or only nearly fits, may be one that was added since the names were last read.
+    if readings.unknown or any(name.cost > 0.3 and findings.unfamiliar for name in findings.names):
+        fresh = turn.effects.run(FindNames(search.source, search.tokens, search.language, fresh=True))
+        findings, readings = fresh, readings if fresh == findings else read(question, contract, fresh)
+    return Consultation(source, text, question, findings, readings)
+
+
+def _question(turn: Turn, source: SourceRef, text: str) -> Question:
+    briefing, focus = turn.briefing, turn.focus
+    question = Question.of(text, languages(), turn.voice, briefing.now.date(), briefing.calendar)
+    previous = focus.basis.plan if focus and focus.basis and focus.basis.source == source else None
+    during = last_period(previous)
+    clock = replace(question.clock, year=during.period.start.year if during and during.period.start else None)
+    return replace(question, previous=previous, clock=clock).in_terms_of(turn.contract(source))
+
+
+def answer(turn: Turn, consulted: Consultation) -> Answer:
+    best = consulted.readings.best
+    if not best:
+        return replies.not_understood(turn.voice, consulted.readings)
+    if unsure := [value for candidate in best for value in candidate.unsure]:
+        return replies.which_name(turn.voice, consulted.text, unsure)
+    return present(turn, consulted.source, _chosen(turn, consulted, best[:_MOST_OFFERED]).plan)
+
+
+class _Pick(Struct):
+    reading: int
+
+
+def _chosen(turn: Turn, consulted: Consultation, tied: tuple[Candidate, ...]) -> Candidate:
+    if len(tied) == 1:
+        return tied[0]
+    describer, numbers = turn.describer(consulted.source), list(range(1, len(tied) + 1))
+    offered = [f"{number}. {describer.plan(each.plan)}" for number, each in zip(numbers, tied, strict=True)]
+    schema = {
+        "type": "object",
+        "properties": {"reading": {"enum": numbers}},
+        "required": ["reading"],
+        "additionalProperties": False,
+    }
+    messages = (turn.system("chooser"), Message("user", "\n".join([f"Question: {consulted.text}", *offered])))
+
+    def picked(reply: ModelReply) -> Candidate:
+        if (number := reply.parsed(_Pick).reading) not in numbers:
+            raise Unavailable("The model's reply was not in the form asked for: {cause}", cause=number)
+        return tied[number - 1]
+
+    return turn.ask_model("specialist", ModelRequest(messages, 400, schema=schema), picked)

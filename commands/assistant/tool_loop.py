@@ -1,0 +1,125 @@
+"""The orchestrator's model at work, with native tool calls."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import msgspec
+
+from commands.assistant import specialist, tools
+from commands.assistant.requests import UseOperation
+from commands.assistant.specialist import Consultation
+from commands.assistant.turn import Turn
+from commands.brain import languages
+from domain.chat.answer import Answer, ExportFormat
+from domain.chat.grounding import is_grounded
+from domain.chat.model import Message, ModelReply, ModelRequest, ToolCall
+from domain.errors import BrainError, NotFound
+from domain.sources.reading.anchors import dropped
+
+MOST_STEPS = 8
+_ROWS_FOR_THE_MODEL = 30
+_WORDS_FOR_THE_MODEL = 60
+
+
+@dataclass
+class _Work:
+    answers: list[Answer] = field(default_factory=list)
+    export: ExportFormat | None = None
+
+
+def tool_loop(turn: Turn, consulted: list[Consultation], declined: Answer) -> Answer:
+    """`declined` is the answer if the model reads no data."""
+    messages = [turn.system("orchestrator", *_facts(turn))]
+    messages.append(Message("user", turn.text))
+    work = _Work()
+    for _ in range(MOST_STEPS):
+        request = ModelRequest(tuple(messages), 2000, tools=tools.offered())
+        message = turn.ask_model("orchestrator", request, _as_message)
+        if not message.tool_calls:
+            return _conclude(turn, consulted, work, message.content) if work.answers else declined
+        calls = message.tool_calls[:MOST_STEPS]
+        messages.append(Message("assistant", message.content, calls))
+        messages += [Message("tool", _use(turn, work, call), tool_call_id=call.id) for call in calls]
+    return Answer(
+        "failed",
+        turn.voice.say(
+            "I did not finish within {steps} steps, so I show nothing. Try asking one thing at a time.",
+            steps=MOST_STEPS,
+        ),
+    )
+
+
+def _as_message(reply: ModelReply) -> Message:
+    return Message("assistant", reply.tidy_text(), reply.tool_calls)
+
+
+def _facts(turn: Turn) -> list[str]:
+    facts = [f"Today is {turn.briefing.now.date()}."]
+    for source in turn.briefing.sources:
+        contract = turn.contract(source)
+        terms = [*(each.name for each in contract.measures), *(each.title for each in contract.tables)]
+        facts.append(f"Source {source.name}: {', '.join(terms[:_WORDS_FOR_THE_MODEL])}.")
+    earlier = [each.question for each in turn.briefing.earlier]
+    return [*facts, f"The person's earlier questions: {msgspec.json.encode(earlier).decode()}"] if earlier else facts
+
+
+def _use(turn: Turn, work: _Work, call: ToolCall) -> str:
+    try:
+        if call.name == "ask_source":
+            outcome = _ask_source(turn, work, msgspec.json.decode(call.arguments, type=tools.AskSource))
+        elif call.name == "export_result":
+            work.export = msgspec.json.decode(call.arguments or "{}", type=tools.ExportResult).format
+            work.answers = work.answers or [tools.export_again(turn, work.export)]
+            outcome = {"status": work.answers[-1].status}
+        else:
+            outcome = turn.effects.run(UseOperation(call.name, call.arguments))
+    except (BrainError, msgspec.DecodeError) as error:
+        outcome = {"error": str(error)}
+    return msgspec.json.encode(outcome).decode()
+
+
+def _ask_source(turn: Turn, work: _Work, request: tools.AskSource) -> dict[str, object]:
+    source = next((each for each in turn.briefing.sources if each.name == request.source), None)
+    if not source:
+        raise NotFound("There is no source called {name}.", name=request.source)
+    try:
+        answer = specialist.answer(turn, specialist.consult(turn, source, request.question))
+    except BrainError as error:
+        answer = Answer(
+            "failed",
+            turn.voice.say(
+                "{name} could not be asked. {cause}", name=source.name, cause=error.render(turn.voice.translate)
+            ),
+        )
+    work.answers.append(answer)
+    shown = [
+        {"columns": each.columns, "rows": each.rows[:_ROWS_FOR_THE_MODEL], "total_rows": each.total_rows}
+        for each in answer.tables
+    ]
+    return {"status": answer.status, "reading": answer.text, "tables": shown}
+
+
+def _conclude(turn: Turn, consulted: list[Consultation], work: _Work, text: str) -> Answer:
+    """Show what was read, if it kept all that was asked. The model's words are used only if they add no figure."""
+    answered = list({each.tables[0].query: each for each in work.answers if each.tables}.values())
+    if not answered:
+        return work.answers[-1]
+    tables = tuple(table for each in answered for table in each.tables)
+    bases = tuple(basis for each in answered for basis in each.bases)
+    sql = "\n".join(table.query for table in tables)
+    used = [each for each in consulted if each.source in [basis.source for basis in bases]]
+    if lost := [
+        name for each in used for name in dropped(each.question, turn.contract(each.source), each.findings, sql)
+    ]:
+        words = turn.voice.listed([f"“{each}”" for each in dict.fromkeys(lost)])
+        return Answer(
+            "abstained", turn.voice.say("I could not find a query that keeps {words}, so I show nothing.", words=words)
+        )
+    missing = [each.text for each in work.answers if each.status == "failed"]
+    said = [turn.text, *(each.text for each in answered)]
+    whole = all(table.total_rows <= _ROWS_FOR_THE_MODEL for table in tables) and not missing
+    numerals = languages().by_code[turn.voice.language].numbers.keys() - {"one"}
+    if text and whole and is_grounded(text, tables, said, turn.voice.decimal_mark, numerals):
+        return Answer("answered", text, tables, bases, export=work.export, markdown=True)
+    return Answer("answered", "\n".join([*said[1:], *missing]), tables, bases, export=work.export)

@@ -1,0 +1,46 @@
+"""The running installation, as operations see it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import msgspec
+
+import prompts
+from adapters.models.client import Model
+from adapters.models.embedder import Embedder
+from adapters.postgres.database import Database
+from adapters.postgres.log import Log
+from adapters.postgres.tail import Tail
+from adapters.postgres.writer import Writer
+from commands.sources.library import Library
+from domain.access.actor import Actor
+from domain.chat.model import ModelRole
+from domain.language import Languages, Pack
+from domain.voice import Locale, Voice, language_of
+
+
+@dataclass(frozen=True)
+class Brain:
+    """`run_turn` hands a turn that was just asked to the workers."""
+
+    database: Database
+    log: Log
+    writer: Writer
+    tail: Tail
+    models: Mapping[ModelRole, Model]
+    embedder: Embedder
+    library: Library
+    run_turn: Callable[[Brain, Actor, str], None]
+
+
+@cache
+def languages() -> Languages:
+    return Languages(msgspec.convert(prompts.language_packs(), dict[str, Pack]))
+
+
+def voice_of(locale: Locale, language: str | None = None) -> Voice:
+    language = language or language_of(locale)
+    return Voice(locale, language, prompts.translations(language))

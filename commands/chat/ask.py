@@ -1,0 +1,102 @@
+"""Asking, and stopping."""
+
+from __future__ import annotations
+
+import textwrap
+import threading
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from commands.call import Call
+from commands.chat.views import TurnView, own_conversation, own_turn, view_of
+from commands.operation import Id, Input, command, task
+from commands.unit import Unit, new_id
+from domain.access.actor import Permission
+from domain.chat.events import CONVERSATION, TURN, ConversationStarted, Interruption, QuestionAsked, TurnInterrupted
+from domain.errors import Invalid
+from domain.events import Receipt
+from projections.chat import queries as chat
+
+Text = Annotated[str, Meta(min_length=1, max_length=8000)]
+_TITLE_LENGTH = 80
+
+
+class Ask(Input, frozen=True):
+    """Ask a question, and wait for the answer. Without a conversation, a new one starts."""
+
+    question: Text
+    conversation_id: Id | None = None
+
+
+class StartTurn(Ask, frozen=True):
+    """Ask a question without waiting. `GET /api/v1/turns/{turn_id}/events` streams the answer."""
+
+
+class Started(Struct, frozen=True):
+    conversation_id: str
+    turn_id: str
+
+
+@task(needs=Permission.CHAT)
+def ask(call: Call, request: Ask) -> TurnView:
+    turn_id, changed = _start(call, request).turn_id, threading.Event()
+    with call.brain.tail.watching(call.actor.tenant, TURN.name(turn_id), changed.set):
+        while chat.state(call.sql, turn_id) == "running":
+            changed.wait(5)
+            changed.clear()
+    return view_of(call, own_turn(call, turn_id))
+
+
+@task(needs=Permission.CHAT)
+def start_turn(call: Call, request: StartTurn) -> Started:
+    return _start(call, request)
+
+
+class RegenerateTurn(Input, frozen=True):
+    """Ask a turn's question again. The new turn takes its place in the conversation; both stay in the log."""
+
+    turn_id: Id
+
+
+@task(needs=Permission.CHAT)
+def regenerate_turn(call: Call, request: RegenerateTurn) -> Started:
+    turn = own_turn(call, request.turn_id)
+    return _start(call, Ask(turn.question, turn.conversation_id), replaces=turn.id)
+
+
+def _start(call: Call, request: Ask, replaces: str | None = None) -> Started:
+    question, turn_id = request.question.strip(), new_id()
+    if not question:
+        raise Invalid("The question is empty.")
+
+    def record(unit: Unit) -> Started:
+        if request.conversation_id:
+            conversation_id = own_conversation(unit, request.conversation_id).id
+        else:
+            title = textwrap.shorten(question, _TITLE_LENGTH, placeholder="…")
+            conversation_id = unit.append(CONVERSATION, new_id(), [ConversationStarted(title)]).id
+        if replaces:
+            interrupt(unit, replaces, "stopped")
+        asked = QuestionAsked(conversation_id, unit.actor.locale, call.brain.tail.process, replaces, question)
+        return Started(conversation_id, unit.append(TURN, turn_id, [asked]).id)
+
+    started = call.once(record, Started).result()
+    if started.turn_id == turn_id:  # otherwise this is a repeat, and the first request runs the turn
+        call.brain.run_turn(call.brain, call.actor, turn_id)
+    return started
+
+
+class StopTurn(Input, frozen=True):
+    """Stop a running turn. Its query is cancelled on the source."""
+
+    turn_id: Id
+
+
+@command(needs=Permission.CHAT)
+def stop_turn(unit: Unit, request: StopTurn) -> Receipt:
+    return interrupt(unit, own_turn(unit, request.turn_id).id, "stopped")
+
+
+def interrupt(unit: Unit, turn_id: str, cause: Interruption) -> Receipt:
+    return unit.append(TURN, turn_id, [TurnInterrupted(cause)] * (chat.state(unit.sql, turn_id) == "running"))

@@ -1,0 +1,97 @@
+"""The whole of an answer's table: paged, sorted or as a file. Each runs the query again, with the caller's rights now."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from typing import Annotated
+
+import sqlglot
+from msgspec import Meta
+from msgspec.structs import replace
+from sqlglot import exp
+
+from adapters import spreadsheets
+from commands.call import Call
+from commands.chat.views import own_turn, view_of
+from commands.operation import Download, Id, Input, Limit, query, task
+from commands.sources.access import usable_source
+from commands.sources.executor import Executor
+from domain.access.actor import Permission
+from domain.chat.answer import ExportFormat
+from domain.chat.events import TURN, Exported
+from domain.errors import Invalid, NotFound
+from domain.sources.result import Cell, Result, cell
+
+Index = Annotated[int, Meta(ge=0, le=10**9)]
+_EXPORT_SECONDS = 600
+_BATCH = 5000
+
+
+def _shown(call: Call, turn_id: str, index: int) -> tuple[Result, Executor]:
+    tables = view_of(call, own_turn(call, turn_id)).tables
+    if index >= len(tables):
+        raise NotFound("This turn has no such table.")
+    return tables[index], Executor.of(call, usable_source(call, tables[index].source))
+
+
+class GetRows(Input, frozen=True):
+    """Read a page of an answer's table from its source again. `sort` is a column, counted from 0."""
+
+    turn_id: Id
+    table: Index = 0
+    offset: Index = 0
+    limit: Limit = 50
+    sort: Index | None = None
+    descending: bool = False
+
+
+@query(needs=Permission.CHAT)
+def get_rows(call: Call, request: GetRows) -> Result:
+    shown, executor = _shown(call, request.turn_id, request.table)
+    sql = (
+        shown.query
+        if request.sort is None
+        else _sorted(shown, request.sort, request.descending, executor.contract.dialect)
+    )
+    return replace(
+        executor.run(sql, offset=request.offset, limit=request.limit), columns=shown.columns, styles=shown.styles
+    )
+
+
+def _sorted(shown: Result, column: int, descending: bool, dialect: str) -> str:
+    """Wrapped, so that a top ten is sorted and not replaced by another ten."""
+    if column >= len(shown.columns):
+        raise Invalid("The table has no column {number}.", number=column)
+    inner = sqlglot.parse_one(shown.query, dialect=dialect, into=exp.Query)
+    names = [f"c{index}" for index in range(len(shown.columns))]
+    order = exp.Ordered(this=exp.column(names[column]), desc=descending, nulls_first=False)
+    alias = exp.TableAlias(this=exp.to_identifier("shown"), columns=[*map(exp.to_identifier, names)])
+    return exp.select(*names).from_("shown").with_(alias, inner).order_by(order).sql(dialect)
+
+
+class ExportTable(Input, frozen=True):
+    """Download all the rows of an answer's table, read from its source again."""
+
+    turn_id: Id
+    table: Index = 0
+    format: ExportFormat = "xlsx"
+
+
+@task(needs=Permission.CHAT)
+def export_table(call: Call, request: ExportTable) -> Download:
+    shown, executor = _shown(call, request.turn_id, request.table)
+    # Written whole before any of it is sent, so that a failure is an error and never a short file.
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    with executor.open(shown.query, _EXPORT_SECONDS) as (_, rows):
+
+        def cells() -> Iterator[list[Cell]]:
+            while batch := rows.fetch(_BATCH):
+                yield from ([*map(cell, row)] for row in batch)
+
+        count = spreadsheets.WRITERS[request.format](file, shown, cells(), call.voice)
+    call.write(lambda unit: unit.append(TURN, request.turn_id, [Exported(request.table, request.format, count)]))
+    file.seek(0)
+    return Download(
+        f"{shown.source}-{request.turn_id[:8]}.{request.format}", spreadsheets.MEDIA_TYPES[request.format], file
+    )

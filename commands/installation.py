@@ -1,0 +1,78 @@
+"""The state of the installation and its log."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from adapters.postgres import chain
+from commands.call import Call
+from commands.operation import Input, query, task
+from domain.access.actor import Permission
+from domain.errors import BrainError
+from projections import following, rebuild
+from projections.usage import queries as usage
+
+
+class GetStatus(Input, frozen=True):
+    """Show how much is not yet indexed, and how the last 30 days' turns ended if you manage the tenant."""
+
+
+class Status(Struct, frozen=True):
+    indexing_pending: int
+    turns: dict[str, int]
+
+
+@query(needs=Permission.OWN_ACCOUNT)
+def get_status(call: Call, request: GetStatus) -> Status:
+    tenant = call.actor.tenant
+    return Status(
+        following.lag(call.sql, tenant),
+        usage.recent_turns(call.sql, tenant) if call.actor.may(Permission.MANAGE) else {},
+    )
+
+
+class CheckModel(Input, frozen=True):
+    """Show which model answers, or why none can."""
+
+
+class ModelStatus(Struct, frozen=True):
+    model: str | None
+    problem: str | None = None
+
+
+@query(needs=Permission.OWN_ACCOUNT)
+def check_model(call: Call, request: CheckModel) -> ModelStatus:
+    try:
+        return ModelStatus(call.brain.models["orchestrator"].check())
+    except BrainError as error:
+        return ModelStatus(None, error.render(call.voice.translate))
+
+
+class VerifyLog(Input, frozen=True):
+    """Check the hash chain: the tenant's, or for the operator every tenant's."""
+
+
+@query(needs=Permission.AUDIT)
+def verify_log(call: Call, request: VerifyLog) -> chain.Verification:
+    return chain.verify(call.sql, call.brain.log, None if call.actor.may(Permission.OPERATE) else call.actor.tenant)
+
+
+class RebuildReadModels(Input, frozen=True):
+    """Rebuild the read models from the log or, with `check`, only compare them with a rebuild."""
+
+    check: bool = False
+
+
+class Rebuilt(Struct, frozen=True):
+    """`differences` gives the number of differing rows in each table that has any."""
+
+    events: int
+    differences: dict[str, int]
+
+
+@task(needs=Permission.OPERATE)
+def rebuild_read_models(call: Call, request: RebuildReadModels) -> Rebuilt:
+    log = call.brain.log
+    if request.check:
+        return Rebuilt(log.head(call.sql), rebuild.differences(call.sql, log))
+    return Rebuilt(rebuild.rebuild(call.sql, log), {})

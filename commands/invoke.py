@@ -1,0 +1,92 @@
+"""The one way into an operation, from every surface: authorise, validate, check the idempotency key, trace."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+
+from adapters.postgres.replies import Idempotency
+from adapters.telemetry import logger, span
+from commands.brain import Brain
+from commands.call import Call
+from commands.catalog import find
+from commands.fields import from_text
+from commands.operation import Input, Mode, Operation
+from commands.unit import Unit
+from domain.access.actor import Actor
+from domain.errors import Forbidden, Invalid
+
+# JSON, or fields whose values may still be text, as a form's and a command line's are.
+Payload = bytes | Mapping[str, object]
+_LONGEST_KEY = 200
+
+
+def invoke(brain: Brain, actor: Actor, name: str, payload: Payload = b"{}", key: str | None = None) -> Any:
+    """Run an operation and wait for its reply."""
+    return begin(brain, actor, name, payload, key, _INLINE).result()
+
+
+def begin(brain: Brain, actor: Actor, name: str, payload: Payload, key: str | None, threads: Executor) -> Future[Any]:
+    """Start an operation without blocking: a command joins the writer's queue, and any other runs on `threads`."""
+    operation = find(name)
+    if not actor.may(operation.needs):
+        raise Forbidden("You are not allowed to {what}.", what=operation.needs.value)
+    request = _validated(operation, payload)
+    if key and (len(key) > _LONGEST_KEY or not key.isprintable()):
+        raise Invalid("An Idempotency-Key is at most {limit} printable characters.", limit=_LONGEST_KEY)
+    fingerprint = name.encode() + msgspec.json.encode(request)
+    call = Call(brain, actor, Idempotency(f"{actor.tenant}/{actor.id}/{key}", fingerprint) if key else None)
+
+    def run(context: Call | Unit) -> Any:
+        with _traced(operation, call):
+            return operation.run(context, request)
+
+    return call.once(run, operation.output) if operation.mode is Mode.COMMAND else threads.submit(run, call)
+
+
+def _validated(operation: Operation, payload: Payload) -> Input:
+    try:
+        if isinstance(payload, bytes):
+            request = msgspec.json.decode(payload.strip() or b"{}", type=operation.input)
+        else:
+            request = msgspec.convert(from_text(operation.input, payload), operation.input, strict=False)
+        encoded = msgspec.json.encode(request)
+    except (ValueError, RecursionError) as error:
+        raise Invalid("The request is not valid: {cause}", cause=error) from None
+    if b"\\u0000" in encoded.replace(b"\\\\", b""):
+        raise Invalid("The request is not valid: {cause}", cause="text cannot hold a NUL character")
+    return request
+
+
+@contextmanager
+def _traced(operation: Operation, call: Call) -> Iterator[None]:
+    facts = {
+        "operation": operation.name,
+        "tenant": call.actor.tenant,
+        "actor": call.actor.id,
+        "correlation": call.correlation,
+    }
+    started, outcome = time.perf_counter(), "ok"
+    try:
+        with span(operation.name, **facts):
+            yield
+    except Exception as error:
+        outcome = type(error).__name__
+        raise
+    finally:
+        logger.info("invoked", **facts, outcome=outcome, ms=round(1000 * (time.perf_counter() - started), 1))
+
+
+class _Inline(Executor):
+    def submit(self, fn: Any, /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future
+
+
+_INLINE = _Inline()

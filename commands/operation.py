@@ -1,0 +1,110 @@
+"""Declaring an operation. Its route, form handling, command and tool all follow from the declaration."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import IO, Annotated, Any, Generic, Protocol, TypeVar, get_type_hints
+
+from msgspec import Meta, Struct
+
+from domain.access.actor import Permission
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+Id = Annotated[str, Meta(min_length=1, max_length=64)]
+Limit = Annotated[int, Meta(ge=1, le=1000)]
+Cursor = Annotated[str, Meta(pattern=r"^[0-9]{1,18}\Z")]
+
+
+class Input(Struct, frozen=True, forbid_unknown_fields=True):
+    """An operation's request. A subclass's docstring is the operation's description."""
+
+
+class Paged(Input, frozen=True, kw_only=True):
+    limit: Limit = 100
+    cursor: Cursor | None = None
+
+
+class Page(Struct, Generic[T], frozen=True):
+    items: list[T]
+    total: int
+    next_cursor: str | None = None
+
+
+def page_of(items: Sequence[T], request: Paged) -> Page[T]:
+    """A page of a list that is short enough to read whole."""
+    start = int(request.cursor or 0)
+    end = start + request.limit
+    return Page(list(items[start:end]), len(items), str(end) if end < len(items) else None)
+
+
+@dataclass(frozen=True)
+class Download:
+    """A reply that is a file. Whoever receives it closes it."""
+
+    name: str
+    media_type: str
+    file: IO[bytes]
+
+
+class Agents(Enum):
+    HIDDEN = auto()
+    ALLOWED = auto()
+    CONFIRM = auto()
+
+
+class Mode(Enum):
+    QUERY = auto()  # takes a Call, and changes nothing
+    COMMAND = auto()  # takes a Unit, and runs wholly under the log's lock
+    TASK = auto()  # takes a Call, may be slow, and writes through it
+
+
+@dataclass(frozen=True)
+class Operation:
+    run: Callable[[Any, Any], Any]
+    mode: Mode
+    needs: Permission
+    agents: Agents
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+    @cached_property
+    def input(self) -> type[Input]:
+        shape: type[Input] = get_type_hints(self.run)["request"]
+        return shape
+
+    @cached_property
+    def output(self) -> Any:
+        return get_type_hints(self.run)["return"]
+
+    @property
+    def description(self) -> str:
+        return " ".join(inspect.cleandoc(self.input.__doc__ or "").split())
+
+
+OPERATIONS: dict[str, Operation] = {}
+
+
+class _Declaration(Protocol):
+    def __call__(self, *, needs: Permission, agents: Agents = ...) -> Callable[[F], F]: ...
+
+
+def _declaration(mode: Mode) -> _Declaration:
+    def declare(*, needs: Permission, agents: Agents = Agents.HIDDEN) -> Callable[[F], F]:
+        def register(run: F) -> F:
+            OPERATIONS[run.__name__] = Operation(run, mode, needs, agents)
+            return run
+
+        return register
+
+    return declare
+
+
+query, command, task = map(_declaration, Mode)

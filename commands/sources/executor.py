@@ -1,0 +1,54 @@
+"""The one executor. Every query on a source, whoever wrote it, passes the guard here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from adapters.cancel import Cancel
+from adapters.sources.source import Rows, Source, Terms
+from adapters.telemetry import span
+from commands.call import Call
+from domain.sources.contract import Contract
+from domain.sources.events import SourceRef
+from domain.sources.guard import guard
+from domain.sources.result import SHOWN_ROWS, Result, cell
+from projections.company import queries as company
+
+SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Executor:
+    name: str
+    contract: Contract
+    driver: Source
+    time_zone: str = "UTC"
+    cancel: Cancel = field(default_factory=Cancel)
+
+    @classmethod
+    def of(cls, call: Call, source: SourceRef, cancel: Cancel | None = None) -> Executor:
+        """`source` must come from `access`, which is what makes it the caller's to read."""
+        library, tenant = call.brain.library, call.actor.tenant
+        zone = company.calendar(call.sql, tenant).time_zone
+        return cls(source.name, library.contract(tenant, source), library.driver(source.id), zone, cancel or Cancel())
+
+    def run(self, sql: str, *, offset: int = 0, limit: int = SHOWN_ROWS, seconds: float = SECONDS) -> Result:
+        """At most `limit` rows are fetched. The rest are counted."""
+        with self.open(sql, seconds) as (query, rows):
+            skipped = rows.skip(offset) if offset else 0
+            page = rows.fetch(limit)
+            total = skipped + len(page) + (rows.skip() if len(page) == limit else 0)
+            return Result(self.name, query, rows.columns, rows.kinds(page), [[*map(cell, row)] for row in page], total)
+
+    @contextmanager
+    def open(self, sql: str, seconds: float) -> Iterator[tuple[str, Rows]]:
+        """The query as it really runs, and its rows."""
+        with span("guard", source=self.name):
+            guarded = guard(sql, self.contract)
+        with (
+            span("source", source=self.name),
+            self.driver.read(guarded, Terms(seconds, self.time_zone, self.cancel)) as rows,
+        ):
+            yield guarded.sql, rows

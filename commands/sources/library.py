@@ -1,0 +1,46 @@
+"""What a process keeps about sources: contracts, which never change, and open connections."""
+
+from __future__ import annotations
+
+import threading
+from functools import lru_cache
+
+from adapters.postgres.database import Sql
+from adapters.postgres.log import Log
+from adapters.sources.connect import connect
+from adapters.sources.source import Source
+from domain.errors import NotFound
+from domain.sources import events
+from domain.sources.contract import Contract
+from domain.sources.events import ContractDrafted, SourceRef
+
+
+def secret_name(source_id: str) -> str:
+    return f"source/{source_id}"
+
+
+class Library:
+    def __init__(self, sql: Sql, log: Log) -> None:
+        self._sql = sql
+        self._log = log
+        self._drivers: dict[str, Source] = {}
+        self._lock = threading.Lock()
+        self.contract = lru_cache(maxsize=256)(self._contract)
+
+    def driver(self, source_id: str) -> Source:
+        url = self._log.vault.get(self._sql, secret_name(source_id)) or ""
+        with self._lock:
+            if url not in self._drivers:
+                self._drivers[url] = connect(url)
+            return self._drivers[url]
+
+    def close(self) -> None:
+        for driver in self._drivers.values():
+            driver.close()
+
+    def _contract(self, tenant: str, source: SourceRef) -> Contract:
+        stream = events.STREAM.name(source.id)
+        for recorded in self._log.stream(self._sql, tenant, stream, source.version - 1, source.version):
+            if isinstance(recorded.event, ContractDrafted) and recorded.event.contract:
+                return recorded.event.contract
+        raise NotFound("{name} has no contract of version {version}.", name=source.name, version=source.version)

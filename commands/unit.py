@@ -1,0 +1,72 @@
+"""The unit of work: what one command reads and appends under the log's lock."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from adapters.postgres.batch import Batch
+from commands.brain import Brain
+from domain.access.actor import Actor
+from domain.errors import Conflict, NotFound
+from domain.events import Envelope, Event, Receipt, Stream
+from projections.registry import INLINE, project
+
+State = TypeVar("State")
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+class Unit:
+    """`sql` sees every write before this one, so invariants can be checked on the inline read models.
+
+    Nothing slow belongs here: no model, no source, no password hash.
+    """
+
+    def __init__(self, brain: Brain, batch: Batch, actor: Actor, correlation: str, causation: str | None) -> None:
+        self.brain = brain
+        self.actor = actor
+        self.sql = batch.sql
+        self.now = datetime.now(UTC)
+        self._batch = batch
+        self._correlation = correlation
+        self._causation = causation
+
+    def change(
+        self,
+        stream: Stream[State],
+        subject: str,
+        decide: Callable[[State], Sequence[Event]],
+        expected: int | None = None,
+    ) -> Receipt:
+        """Load the stream's state, decide on it, and append what was decided."""
+        state = stream.fold(each.event for each in self._batch.read(self.actor.tenant, stream.name(subject)))
+        if state is None:
+            raise NotFound("There is no such {kind}.", kind=stream.kind)
+        return self.append(stream, subject, decide(state), expected)
+
+    def append(
+        self, stream: Stream[State], subject: str, events: Sequence[Event], expected: int | None = None
+    ) -> Receipt:
+        """With `expected`, the stream must still be at that version."""
+        actor, name = self.actor, stream.name(subject)
+        version = self._batch.version(actor.tenant, name)
+        if expected not in (None, version):
+            raise Conflict(
+                "{stream} is at version {actual}, not {expected}. Reload it and try again.",
+                stream=name,
+                actual=version,
+                expected=expected,
+            )
+        recorded = []
+        for event in events:
+            version += 1
+            place = (actor.tenant, name, version, self._batch.next_position)
+            envelope = Envelope(new_id(), *place, self.now, actor.id, actor.channel, self._correlation, self._causation)
+            recorded.append(self._batch.append(envelope, event))
+        project(self.sql, INLINE, recorded)
+        return Receipt(subject, version, self._batch.next_position - 1)

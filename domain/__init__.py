@@ -1,0 +1,1 @@
+"""Events, state and decisions. Pure: no I/O, clock or randomness."""

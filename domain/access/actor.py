@@ -1,0 +1,65 @@
+"""Who is acting, and what their role allows."""
+
+from __future__ import annotations
+
+from enum import Enum, StrEnum, auto
+
+from msgspec import Struct
+
+from domain.voice import Locale
+
+FIRST_TENANT = "default"
+
+
+class Role(StrEnum):
+    MEMBER = auto()
+    STAFF = auto()
+    REVIEWER = auto()
+    AUDITOR = auto()
+    ADMIN = auto()
+
+
+class Permission(Enum):
+    SIGN_IN = "sign in"
+    OWN_ACCOUNT = "manage their own account"
+    CHAT = "chat"
+    QUERY = "run SQL"
+    REPLAY = "replay chats"
+    AUDIT = "read the history"
+    MANAGE = "manage people, sources and settings"
+    OPERATE = "operate the installation"
+
+
+_MEMBER = frozenset({Permission.OWN_ACCOUNT, Permission.CHAT})
+ROLE_PERMISSIONS = {
+    Role.MEMBER: _MEMBER,
+    Role.STAFF: _MEMBER | {Permission.QUERY},
+    Role.REVIEWER: _MEMBER | {Permission.QUERY, Permission.REPLAY},
+    Role.AUDITOR: frozenset({Permission.OWN_ACCOUNT, Permission.AUDIT}),
+    Role.ADMIN: frozenset(Permission) - {Permission.SIGN_IN, Permission.OPERATE},
+}
+
+
+class Actor(Struct, frozen=True, kw_only=True):
+    id: str
+    tenant: str
+    channel: str
+    permissions: frozenset[Permission]
+    role: Role | None = None
+    email: str = ""
+    name: str = ""
+    locale: Locale = "en_US"
+    credential: str | None = None
+
+    def may(self, permission: Permission) -> bool:
+        return permission in self.permissions
+
+
+def operator(tenant: str = FIRST_TENANT, channel: str = "cli") -> Actor:
+    """Whoever can run commands on the machine, and so already holds the installation's key."""
+    permissions = ROLE_PERMISSIONS[Role.ADMIN] | {Permission.OPERATE}
+    return Actor(id="operator", tenant=tenant, channel=channel, permissions=permissions, role=Role.ADMIN)
+
+
+def stranger(tenant: str = FIRST_TENANT) -> Actor:
+    return Actor(id="stranger", tenant=tenant, channel="web", permissions=frozenset({Permission.SIGN_IN}))

@@ -1,0 +1,93 @@
+"""Conversations and their turns."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from domain.chat.answer import Answer, ExportFormat, Status
+from domain.errors import Failure
+from domain.events import Event, Stream
+from domain.voice import Locale
+
+CONVERSATION: Stream[None] = Stream("conversation")
+TURN: Stream[None] = Stream("turn")
+
+VoteReason = Literal["wrong_figure", "misunderstood", "incomplete", "other"]
+Interruption = Literal["stopped", "crashed"]
+
+
+class ConversationStarted(Event, frozen=True, tag="conversation.started"):
+    personal = ("title",)
+
+    title: str = ""
+
+
+class ConversationRenamed(Event, frozen=True, tag="conversation.renamed"):
+    personal = ("title",)
+
+    title: str = ""
+
+
+class ConversationDeleted(Event, frozen=True, tag="conversation.deleted"):
+    pass
+
+
+class QuestionAsked(Event, frozen=True, tag="turn.asked"):
+    """`process` is the one that runs the turn. `replaces` is the turn that this one asks again."""
+
+    personal = ("question",)
+
+    conversation_id: str
+    locale: Locale
+    process: int
+    replaces: str | None = None
+    question: str = ""
+
+
+class Exchange(Struct, frozen=True, omit_defaults=True):
+    request: Any
+    result: Any = None
+    failure: Failure | None = None
+
+
+class StepTaken(Event, frozen=True, tag="turn.step_taken"):
+    """One call out of the turn's loop, and what came back."""
+
+    personal = ("exchange",)
+
+    kind: str
+    failed: bool
+    milliseconds: int
+    exchange: Exchange | None = None
+
+
+class TurnEnded(Event, frozen=True, tag="turn.ended"):
+    personal = ("answer",)
+
+    status: Status
+    answer: Answer | None = None
+
+
+class TurnInterrupted(Event, frozen=True, tag="turn.interrupted"):
+    cause: Interruption
+
+
+class Voted(Event, frozen=True, tag="turn.voted"):
+    """The last vote on a turn is the one that counts. None takes it back."""
+
+    up: bool | None
+    reason: VoteReason | None = None
+
+
+class Corrected(Event, frozen=True, tag="turn.corrected"):
+    personal = ("text",)
+
+    text: str = ""
+
+
+class Exported(Event, frozen=True, tag="turn.exported"):
+    table: int
+    format: ExportFormat
+    rows: int

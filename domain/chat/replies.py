@@ -1,0 +1,68 @@
+"""The answers that show no result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from domain.chat.answer import Answer, Choice
+from domain.errors import BrainError
+from domain.sources.reading.items import Value
+from domain.sources.reading.reader import Readings
+from domain.voice import Voice
+
+_MOST_CHOICES = 8
+
+
+def failed(voice: Voice, error: BrainError) -> Answer:
+    return Answer("failed", error.render(voice.translate))
+
+
+def no_sources(voice: Voice) -> Answer:
+    return Answer(
+        "abstained", voice.say("You have no access to any source yet. An admin can add one, or grant you one.")
+    )
+
+
+def not_understood(voice: Voice, readings: Readings) -> Answer:
+    if readings.needs_seasons:
+        return Answer("clarify", voice.say("The company's calendar has no seasons. Which dates do you mean?"))
+    if not readings.unknown:
+        return Answer(
+            "abstained",
+            voice.say(
+                "I know these words, but not what they ask for together, so I show nothing. Try asking in a simpler way."
+            ),
+        )
+    words = voice.listed([f"“{each}”" for each in readings.unknown])
+    return Answer(
+        "abstained",
+        voice.say(
+            "I found nothing in the data for {words}, so I can't tell. If it goes by another name, tell me which.",
+            words=words,
+        ),
+    )
+
+
+def which_name(voice: Voice, question: str, unsure: Sequence[Value]) -> Answer:
+    typed = unsure[0].typed
+    names = list(dict.fromkeys(name for value in unsure if value.typed == typed for name in value.choices))[
+        :_MOST_CHOICES
+    ]
+    said = re.compile(r"(?<!\w)" + r"\W*".join(map(re.escape, typed.split())) + r"(?!\w)")
+    choices = [Choice(name, said.sub(f'"{name}"'.replace("\\", r"\\"), question, count=1)) for name in names]
+    text = voice.say("Which do you mean by “{typed}”: {names}?", typed=typed, names=voice.listed(names, "or"))
+    return Answer("clarify", text, choices=tuple(choices))
+
+
+def which_source(voice: Voice, question: str, names: Sequence[str]) -> Answer:
+    text = voice.say("More than one source can answer that: {names}. Which do you mean?", names=voice.listed(names))
+    return Answer("clarify", text, choices=tuple(Choice(name, f"@{name} {question}") for name in names))
+
+
+def what_to_ask(voice: Voice, questions: Mapping[str, Sequence[str]]) -> Answer:
+    lines = [voice.say("You can ask {names}. For example:", names=voice.listed(list(questions)))]
+    lines += [f"• {question}" for each in questions.values() for question in each]
+    return Answer(
+        "answered", "\n".join(lines), choices=tuple(Choice(each, each) for some in questions.values() for each in some)
+    )

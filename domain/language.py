@@ -1,0 +1,180 @@
+"""Vocabulary as data: what the language packs say, in the form that the reader uses."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+
+import babel
+import snowballstemmer
+from msgspec import Struct
+
+Phrase = tuple[str, ...]
+_PIECES = re.compile(r"w/(?!\w)|[<>]=|'s\b|[^\W_]+|[%#+&<>=/]")
+_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "’": "'", "°": "o"})
+
+
+def fold(text: str) -> str:
+    """Lower case and without accents."""
+    decomposed = unicodedata.normalize("NFKD", text.casefold().translate(_LETTERS))
+    return "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+
+
+def phrase(text: str) -> Phrase:
+    return tuple(_PIECES.findall(fold(text)))
+
+
+def _phrases(listed: str) -> list[Phrase]:
+    return [phrase(each) or (each.strip(),) for each in listed.split(",") if each.strip()]
+
+
+def _by_phrase(named: Mapping[str, str]) -> dict[Phrase, list[str]]:
+    names = defaultdict(list)
+    for name, listed in named.items():
+        for each in _phrases(listed):
+            names[each].append(name)
+    return dict(names)
+
+
+@lru_cache(maxsize=100_000)
+def _stem(algorithm: str, word: str) -> str:
+    return f"{algorithm[:2]}:{snowballstemmer.stemmer(algorithm).stemWord(word)}"
+
+
+class Meanings(Struct):
+    alike: list[str]
+    places: list[str]
+
+
+class Pack(Struct):
+    stemmer: str
+    plural: str
+    fillers: str
+    verbs: str
+    cues: dict[str, str]
+    time: dict[str, str]
+    numbers: dict[str, int]
+    rewrites: dict[str, str]
+    meanings: Meanings
+    columns: dict[str, str]
+    abbreviations: dict[str, str]
+
+
+class Language:
+    def __init__(self, code: str, pack: Pack) -> None:
+        self.code = code
+        self.pack = pack
+        self.fillers = frozenset(_phrases(pack.fillers))
+        self.cues = _by_phrase(pack.cues)
+        self.time = _by_phrase(pack.time)
+        self.numbers = pack.numbers
+        self.rewrites = {phrase(text): means for text, means in pack.rewrites.items()}
+        self.verbs = frozenset(tuple(map(self.stem, each)) for each in _phrases(pack.verbs))
+        self.connectors = frozenset(each[0] for name in ("of", "own") for each in _phrases(pack.cues.get(name, "")))
+        listed = (*self.fillers, *self.cues, *self.time, *self.rewrites, *_phrases(pack.verbs))
+        self.words = frozenset(word for each in listed for word in each) | self.months.keys() | self.numbers.keys()
+
+    def stem(self, word: str) -> str:
+        return _stem(self.pack.stemmer, word)
+
+    def is_plural(self, words: Sequence[str]) -> bool:
+        return re.search(self.pack.plural, " ".join(words)) is not None
+
+    @cached_property
+    def months(self) -> dict[str, int]:
+        names = babel.Locale(self.code).months["format"]
+        return {fold(name).strip("."): n for width in ("wide", "abbreviated") for n, name in names[width].items()}
+
+
+class Languages:
+    """Every pack together: a question is in one language, but a database's names may be in any."""
+
+    def __init__(self, packs: Mapping[str, Pack]) -> None:
+        self.by_code = {code: Language(code, pack) for code, pack in packs.items()}
+        self.abbreviations = {short: long for pack in packs.values() for short, long in pack.abbreviations.items()}
+        self.groups = [_phrases(group) for pack in packs.values() for group in pack.meanings.alike]
+        self._packs = packs
+
+    def detect(self, words: Sequence[str], default: str) -> Language:
+        """The language that knows most of the words, or the default if none knows more than it does."""
+
+        def known(language: Language) -> tuple[int, bool]:
+            own = self._own_stems[language.code]
+            return sum(word in language.words or language.stem(word) in own for word in words), language.code == default
+
+        return max(self.by_code.values(), key=known)
+
+    def stems(self, word: str) -> frozenset[str]:
+        return frozenset(language.stem(word) for language in self.by_code.values())
+
+    def alike(self, stems: Iterable[str]) -> frozenset[str]:
+        """The stems of every single word that can stand for one with these stems."""
+        return frozenset(other for stem in stems for other in self._alike.get(stem, ()))
+
+    def display(self, title: str, code: str) -> str:
+        """A name in the reader's language, if its pack has a word for it."""
+        return self._translations[code].get(tuple(map(self.by_code["en"].stem, phrase(title))), title)
+
+    @cached_property
+    def _translations(self) -> dict[str, dict[Phrase, str]]:
+        english = {word for group in self._packs["en"].meanings.alike for word in _phrases(group)}
+        found: dict[str, dict[Phrase, str]] = {code: {} for code in self.by_code}
+        for code, pack in self._packs.items():
+            for first, *others in ([word.strip() for word in group.split(",")] for group in pack.meanings.alike):
+                own = next((word for word in others if phrase(word) not in english), None)
+                if own and code != "en":
+                    found[code].setdefault(tuple(map(self.by_code["en"].stem, phrase(first))), own)
+        return found
+
+    def says(self, words: Sequence[str], what: str) -> bool:
+        """Whether a name holds one of the packs' `columns` words of that kind."""
+        text = f" {' '.join(words)} "
+        return any(f" {each} " in text or f" {each}s " in text for each in self._column_words[what])
+
+    @cached_property
+    def places(self) -> dict[Phrase, frozenset[Phrase]]:
+        """Each name of a place, with all its other names."""
+        locales: list[dict[str, str]] = [dict(babel.Locale(code).territories) for code in self.by_code]
+        groups = [
+            [(code.lower(),), *(phrase(names[code]) for names in locales)] for code in locales[0] if code.isalpha()
+        ]
+        groups += [_phrases(group) for pack in self._packs.values() for group in pack.meanings.places]
+        known: dict[Phrase, frozenset[Phrase]] = {}
+        for group in groups:
+            merged = frozenset(group).union(*(known.get(name, ()) for name in group))
+            known |= dict.fromkeys(merged, merged)
+        return known
+
+    @cached_property
+    def _alike(self) -> dict[str, set[str]]:
+        alike: dict[str, set[str]] = defaultdict(set)
+        for group in self.groups:
+            stems = {stem for each in group if len(each) == 1 for stem in self.stems(each[0])}
+            for stem in stems:
+                alike[stem] |= stems
+        return alike
+
+    @cached_property
+    def _own_stems(self) -> dict[str, set[str]]:
+        """Each language's nouns. A later pack's groups also hold words of the first, which are not its own."""
+        first, *others = self.by_code.values()
+        nouns = {
+            language.code: {word for group in language.pack.meanings.alike for word in phrase(group)}
+            for language in self.by_code.values()
+        }
+        for language in others:
+            leading = {word for group in language.pack.meanings.alike for word in _phrases(group)[0]}
+            nouns[first.code] |= leading
+            nouns[language.code] -= nouns[first.code]
+        return {code: set(map(self.by_code[code].stem, words)) for code, words in nouns.items()}
+
+    @cached_property
+    def _column_words(self) -> dict[str, list[str]]:
+        words: dict[str, list[str]] = defaultdict(list)
+        for pack in self._packs.values():
+            for what, listed in pack.columns.items():
+                words[what] += [" ".join(each) for each in _phrases(listed)]
+        return words

@@ -1,0 +1,1 @@
+"""Contracts, plans, the compiler and the guard."""

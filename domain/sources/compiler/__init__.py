@@ -1,0 +1,1 @@
+"""From a typed plan to SQL."""

@@ -1,0 +1,177 @@
+"""The contract: what a database holds, and what the company's words mean in it.
+
+In everything that has `words`, those are the phrases that people use for it, and the first is the one shown.
+"""
+
+from __future__ import annotations
+
+from enum import StrEnum, auto
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from domain.errors import Refused
+
+Dialect = Literal["postgres", "sqlite", "mysql", "tsql"]
+
+
+class Kind(StrEnum):
+    TEXT = auto()
+    INTEGER = auto()
+    DECIMAL = auto()
+    SINGLE = auto()
+    DOUBLE = auto()
+    BOOLEAN = auto()
+    DATE = auto()
+    TIMESTAMP = auto()
+    OTHER = auto()
+
+    @property
+    def is_number(self) -> bool:
+        return self in (Kind.INTEGER, Kind.DECIMAL, Kind.SINGLE, Kind.DOUBLE)
+
+    @property
+    def is_time(self) -> bool:
+        return self in (Kind.DATE, Kind.TIMESTAMP)
+
+
+class Use(StrEnum):
+    """What a column is for."""
+
+    KEY = auto()
+    NAME = auto()  # text whose values people mention
+    DETAIL = auto()  # shown when asked for, never searched
+    AMOUNT = auto()  # adds up
+    LEVEL = auto()  # a number that does not add up, such as a price or a rating
+    FLAG = auto()
+    DATE = auto()
+    YEAR = auto()
+    SECRET = auto()  # never sampled, searched or shown by the assistant
+
+
+class Column(Struct, frozen=True, omit_defaults=True):
+    """`distinct`, `samples`, `lowest` and `highest` describe the rows sampled. `preferred` wins among namesakes."""
+
+    name: str
+    kind: Kind
+    use: Use = Use.DETAIL
+    words: tuple[str, ...] = ()
+    description: str = ""
+    has_nulls: bool = False
+    distinct: int = 0
+    samples: tuple[str, ...] = ()
+    lowest: str | None = None
+    highest: str | None = None
+    preferred: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.words[0] if self.words else self.name
+
+
+class Table(Struct, frozen=True, dict=True, omit_defaults=True):
+    """`name` is unique in the contract: the relation's own, with its schema in front only if two schemas share it."""
+
+    name: str
+    schema: str
+    relation: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    date: str | None = None
+    words: tuple[str, ...] = ()
+    description: str = ""
+    rows: int = 0
+    view: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.words[0] if self.words else self.name
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def column(self, name: str) -> Column:
+        if name not in self.by_name:
+            raise Refused("There is no column {name} that you can read.", name=f"{self.name}.{name}")
+        return self.by_name[name]
+
+
+class Join(Struct, frozen=True, omit_defaults=True):
+    """Many rows of the child point at one of the parent. It has `words` when it is a role, such as "manager"."""
+
+    child: str
+    child_columns: tuple[str, ...]
+    parent: str
+    parent_columns: tuple[str, ...]
+    words: tuple[str, ...] = ()
+    one_to_one: bool = False
+    inferred: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.child}({', '.join(self.child_columns)})"
+
+
+class Measure(Struct, frozen=True, omit_defaults=True):
+    """`formula` is SQL arithmetic over aggregates of `table.column`. Each aggregate is taken at its own grain.
+
+    `date` is the `table.column` that periods apply to, when that is not the grain's own date.
+    """
+
+    name: str
+    formula: str
+    words: tuple[str, ...] = ()
+    date: str | None = None
+    definition: str = ""
+
+
+class Condition(Struct, frozen=True, omit_defaults=True):
+    """A word for some of a table's rows. `sql` is a condition over `table.column`."""
+
+    name: str
+    table: str
+    sql: str
+    words: tuple[str, ...] = ()
+    definition: str = ""
+
+
+class Synonym(Struct, frozen=True):
+    """A phrase that stands for other words, which are read in its place."""
+
+    phrase: str
+    means: str
+
+
+class Contract(Struct, frozen=True, dict=True, omit_defaults=True):
+    dialect: Dialect
+    tables: tuple[Table, ...]
+    joins: tuple[Join, ...] = ()
+    measures: tuple[Measure, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    synonyms: tuple[Synonym, ...] = ()
+    glossary: tuple[str, ...] = ()
+    default_schema: str = ""
+
+    @cached_property
+    def by_name(self) -> dict[str, Table]:
+        return {table.name: table for table in self.tables}
+
+    def table(self, name: str) -> Table:
+        if name not in self.by_name:
+            raise Refused("There is no table {name} that you can read.", name=name)
+        return self.by_name[name]
+
+    def measure(self, name: str) -> Measure:
+        for measure in self.measures:
+            if measure.name == name:
+                return measure
+        raise Refused("There is no measure called {name}.", name=name)
+
+    def condition(self, name: str) -> Condition:
+        for condition in self.conditions:
+            if condition.name == name:
+                return condition
+        raise Refused("There is no condition called {name}.", name=name)

@@ -1,0 +1,69 @@
+"""The measures and conditions that a schema implies before its owner has defined any."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from domain.language import Languages
+from domain.sources.contract import Column, Condition, Contract, Kind, Measure, Table, Use
+from domain.sources.formulas import written
+from domain.sources.routes import routes
+
+REVENUE = "revenue"
+
+
+def with_flags(contract: Contract, languages: Languages) -> Contract:
+    """Each yes-or-no column is a word for the rows where it holds."""
+    conditions = [
+        Condition(f"{table.name}.{column.name}", table.name, _holds(table, column), (name,))
+        for table in contract.tables
+        for column in table.columns
+        if column.use is Use.FLAG and not table.view
+        if (name := " ".join(word for word in column.title.split() if not languages.says([word], "flag")))
+    ]
+    return replace(contract, conditions=(*contract.conditions, *conditions))
+
+
+def _holds(table: Table, column: Column) -> str:
+    return f"{written(table.name, column.name)} = {'TRUE' if column.kind is Kind.BOOLEAN else 1}"
+
+
+def revenue(contract: Contract, languages: Languages, *, net: bool = True) -> Measure | None:
+    """Quantity times price on the lines of a sale, if exactly one table looks like that."""
+
+    def one(table: Table, what: str) -> Column | None:
+        found = [each for each in table.columns if each.kind.is_number and languages.says(each.title.split(), what)]
+        return found[0] if len(found) == 1 else None
+
+    def sold(table: Table) -> bool:
+        parents = [contract.table(hop.target) for hop in routes(contract).hops.get(table.name, ()) if hop.up]
+        return any(languages.says(each.title.split(), "sale") for each in (table, *parents))
+
+    lines = [
+        (table, quantity, price)
+        for table in contract.tables
+        if not table.view and not table.label and sold(table)
+        if (quantity := one(table, "quantity")) and (price := one(table, "price"))
+    ]
+    if len(lines) != 1:
+        return None
+    table, quantity, price = lines[0]
+    product = f"{written(table.name, quantity.name)} * {written(table.name, price.name)}"
+    if net and (discount := one(table, "discount")):
+        if not (taken := _discounted(table, discount, languages)):
+            return None
+        product += taken
+    return Measure(REVENUE, f"SUM({product})", (REVENUE,))
+
+
+def _discounted(table: Table, discount: Column, languages: Languages) -> str | None:
+    """How a discount is taken off, if its name or its values make that plain."""
+    name, words = written(table.name, discount.name), discount.title.split()
+    highest = Decimal(discount.highest or 0)
+    if languages.says(words, "money"):
+        return f" - COALESCE({name}, 0)"
+    if highest <= 1:
+        return f" * (1 - COALESCE({name}, 0))"
+    return f" * (1 - COALESCE({name}, 0) / 100.0)" if {"percent", "percentage", "percentuale"} & {*words} else None

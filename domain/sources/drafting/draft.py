@@ -1,0 +1,48 @@
+"""The steps of drafting a contract, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from domain.errors import Refused
+from domain.language import Languages
+from domain.sources.contract import Contract, Table
+from domain.sources.drafting import defaults
+from domain.sources.drafting.definitions import with_definitions
+from domain.sources.drafting.naming import Namer
+from domain.sources.drafting.profile import Ask, profiled
+from domain.sources.drafting.uses import with_uses
+
+
+@dataclass(frozen=True)
+class Drafter:
+    """`ask` runs a query on the source, and `track` shows progress through the tables."""
+
+    languages: Languages
+    ranks: Mapping[str, int]
+    ask: Ask
+    track: Callable[[Sequence[Table]], Iterable[Table]] = iter
+
+    def draft(self, structure: Contract, definitions: Sequence[str]) -> Contract:
+        contract = self._profiled(Namer(self.languages, self.ranks).named(structure))
+        contract = defaults.with_flags(with_uses(contract, self.languages), self.languages)
+        contract = with_definitions(contract, definitions, self.languages)
+        defined = {word for measure in contract.measures for word in measure.words}
+        if defaults.REVENUE not in defined and (revenue := defaults.revenue(contract, self.languages)):
+            contract = replace(contract, measures=(revenue, *contract.measures))
+        return contract
+
+    def _profiled(self, contract: Contract) -> Contract:
+        tables = [
+            found
+            for each in self.track(contract.tables)
+            if (found := profiled(each, contract, self.languages, self.ask))
+        ]
+        if not tables:
+            raise Refused("This database has no tables that its login can read.")
+        names = {table.name for table in tables}
+        joins = [join for join in contract.joins if join.child in names and join.parent in names]
+        return replace(contract, tables=tuple(tables), joins=tuple(joins))

@@ -1,0 +1,161 @@
+"""The SQL guard. Only the statement that it writes is ever run, never the text that it was given."""
+
+from __future__ import annotations
+
+import sqlglot
+from msgspec import Struct
+from sqlglot import exp
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+from sqlglot.optimizer.qualify import qualify
+from sqlglot.optimizer.scope import Scope, traverse_scope
+from sqlglot.schema import MappingSchema
+
+from domain.errors import Invalid, Refused
+from domain.sources import guard_rules
+from domain.sources.contract import Contract, Table
+from domain.sources.derived import per_contract
+
+LONGEST_SQL = 100_000
+
+
+class Guarded(Struct, frozen=True):
+    """A single read of the contract's own tables and columns."""
+
+    sql: str
+    tables: frozenset[str]
+
+
+def guard(sql: str, contract: Contract) -> Guarded:
+    try:
+        tree = _one_query(sql, contract)
+        for node in tree.walk():
+            _allow(node)
+        spellings = _name_outputs(tree)
+        tree = normalize_identifiers(tree, dialect=contract.dialect)
+        tables = _resolve_tables(tree, contract)
+        tree = qualify(tree, dialect=contract.dialect, schema=_schema(contract), identify=True)
+        _require_known_columns(tree, contract)
+        _restore_case(tree, spellings, tables, contract)
+        return Guarded(tree.sql(contract.dialect, comments=False, pretty=True), frozenset(each.name for each in tables))
+    except RecursionError:
+        raise Invalid("The SQL is nested too deeply.") from None
+    except sqlglot.errors.ParseError as error:
+        near = next((f"{each['highlight']} (line {each['line']})" for each in error.errors), "")
+        raise Invalid("The SQL could not be read near {place}.", place=near) from None
+    except sqlglot.errors.TokenError:
+        raise Invalid("The SQL could not be read: a quote or a comment is left open.") from None
+    except sqlglot.errors.SqlglotError as error:
+        raise Refused("The SQL names something that you cannot read: {cause}", cause=error) from None
+
+
+def _one_query(sql: str, contract: Contract) -> exp.Query:
+    if len(sql) > LONGEST_SQL:
+        raise Invalid("The SQL is longer than {limit} characters.", limit=LONGEST_SQL)
+    parsed = sqlglot.parse(sql, dialect=contract.dialect)
+    statements = [each for each in parsed if each and not isinstance(each, exp.Semicolon)]
+    if len(statements) != 1 or not isinstance(query := statements[0], exp.Query):
+        raise Refused("Only a single SELECT statement can be run.")
+    return query
+
+
+def _allow(node: exp.Expr) -> None:
+    if isinstance(node, exp.Anonymous):
+        if not isinstance(node.this, str) or node.this.lower() not in guard_rules.NAMED_FUNCTIONS:
+            raise Refused("The function {name} is not allowed.", name=node.name)
+    elif isinstance(node, exp.DataType):
+        if node.this not in guard_rules.CAST_TYPES and not isinstance(node.this, exp.Interval):
+            raise Refused("A cast to {name} is not allowed.", name=node.sql())
+    elif isinstance(node, exp.Var):
+        # The generator writes these back unquoted, and some (a unit, a date part) can be given as any string.
+        if not node.name.replace("_", "").isalnum():
+            raise Refused("{name} is not allowed in a query that only reads.", name=node.name)
+    elif type(node) not in guard_rules.SYNTAX and type(node) not in guard_rules.FUNCTIONS:
+        if isinstance(node, exp.Func):
+            raise Refused("The function {name} is not allowed.", name=node.sql_name().lower())
+        raise Refused("{name} is not allowed in a query that only reads.", name=node.key.upper())
+
+
+def _name_outputs(tree: exp.Query) -> list[str]:
+    """Name a bare function's column after the function. Gives the names as they were spelt."""
+    for output in tree.selects:
+        if isinstance(output, exp.Func) and not output.output_name:
+            name = output.name if isinstance(output, exp.Anonymous) else output.sql_name()
+            if name.lower() not in {each.name.lower() for each in tree.find_all(exp.Identifier)}:
+                output.replace(exp.alias_(output, name.lower()))
+    return tree.named_selects
+
+
+def _resolve_tables(tree: exp.Query, contract: Contract) -> list[Table]:
+    """Give each real table its schema, so that nothing on the server's search path can stand in for it."""
+    named_queries = {
+        id(table)
+        for scope in traverse_scope(tree)
+        for table in scope.tables
+        if not table.db and table.name in scope.cte_sources
+    }
+    found = []
+    for node in tree.find_all(exp.Table):
+        if id(node) not in named_queries:
+            plain = isinstance(node.this, exp.Identifier) and not node.catalog
+            if not plain or not (table := _relations(contract).get((node.db, node.name))):
+                raise Refused("There is no table {name} that you can read.", name=exp.table_name(node) or node.sql())
+            node.set("db", exp.to_identifier(table.schema, quoted=True))
+            found.append(table)
+    return found
+
+
+def _require_known_columns(tree: exp.Query, contract: Contract) -> None:
+    """PostgreSQL reads an unknown `t.name` as the call `name(t)`, and a bare table name as its whole row."""
+    if tree.find(exp.TableColumn) or any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star)):
+        raise Refused("A whole row cannot be used as a value. Name its columns.")
+    for scope in traverse_scope(tree):
+        for node in scope.find_all(exp.Column):
+            if node.name not in _columns_of(node.table, scope, contract):
+                raise Refused("There is no column {name} that you can read.", name=node.name)
+
+
+def _columns_of(alias: str, scope: Scope | None, contract: Contract) -> list[str]:
+    if scope and not alias:
+        return scope.expression.named_selects if isinstance(scope.expression, exp.Query) else []
+    while scope and alias not in scope.sources:
+        scope = scope.parent
+    source = scope.sources[alias] if scope else None
+    if isinstance(source, Scope):
+        query = source.expression
+        return source.outer_columns or (
+            query.named_selects if isinstance(query, exp.Query) else query.alias_column_names
+        )
+    return [*source.alias_column_names, *_schema(contract).column_names(source)] if source else []
+
+
+def _restore_case(tree: exp.Query, spellings: list[str], tables: list[Table], contract: Contract) -> None:
+    """Where a dialect ignores case, names were folded. The result's columns get their spelling back."""
+    if _folded("A", contract) == "a":
+        names = {name.lower(): name for name in (*(each.name for t in tables for each in t.columns), *spellings)}
+        for output in tree.selects:
+            if isinstance(output, exp.Alias):
+                output.set("alias", exp.to_identifier(names.get(output.alias, output.alias), quoted=True))
+
+
+def _folded(name: str, contract: Contract) -> str:
+    return normalize_identifiers(exp.to_identifier(name, quoted=True), dialect=contract.dialect).name
+
+
+@per_contract
+def _relations(contract: Contract) -> dict[tuple[str, str], Table]:
+    relations = {}
+    for table in contract.tables:
+        relation = _folded(table.relation, contract)
+        relations[_folded(table.schema, contract), relation] = table
+        if table.name == table.relation or table.schema == contract.default_schema:
+            relations["", relation] = table
+    return relations
+
+
+@per_contract
+def _schema(contract: Contract) -> MappingSchema:
+    schemas: dict[str, dict[str, dict[str, str]]] = {}
+    for table in contract.tables:
+        columns = {_folded(column.name, contract): "UNKNOWN" for column in table.columns}
+        schemas.setdefault(_folded(table.schema, contract), {})[_folded(table.relation, contract)] = columns
+    return MappingSchema(dict(schemas), dialect=contract.dialect, normalize=False)

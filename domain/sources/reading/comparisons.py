@@ -1,0 +1,154 @@
+"""Shares, ratios and comparisons between periods."""
+
+from __future__ import annotations
+
+from datetime import date
+
+from msgspec.structs import replace
+
+from domain import periods
+from domain.sources.compiler.block import tested_fields
+from domain.sources.plan import Aggregate, Derived, During, Field, Figure, Filter, Named, Overall, Threshold
+from domain.sources.reading.context import count_of, default_measure
+from domain.sources.reading.draft import Draft, gather
+from domain.sources.reading.items import Amount, Entity, Item, Sort, Test, Value, When
+from domain.sources.reading.patterns import Reading, Unreadable
+
+_PORTIONS = ("share", "fraction")
+_CHANGES = frozenset({"growth", "difference", "higher", "lower", "than", "versus", "share", "between"})
+
+
+def restricted(figure: Figure, filters: list[Filter]) -> Figure:
+    match figure:
+        case Named() | Aggregate():
+            return replace(figure, filters=(*figure.filters, *filters))
+        case Derived():
+            return Derived(figure.operation, restricted(figure.first, filters), restricted(figure.second, filters))
+        case Overall():
+            return Overall(restricted(figure.figure, filters))
+
+
+def during(when: When) -> During:
+    if when.period is None:
+        raise Unreadable
+    return During(when.period, when.field or Field())
+
+
+def quotient(reading: Reading) -> None:
+    """Replace "ratio of A to B" by one figure. A filter that only ends B, as "in Rome" does, holds for both."""
+    kinds = [item.kind for item in reading.items]
+    start = next((n for n, kind in enumerate(kinds) if kind in ("ratio", "difference", *_PORTIONS)), len(kinds))
+    joiners = ("and", "versus") if "between" in kinds[start:] else ("to",) if "to" in kinds[start:] else ("per",)
+    middle = next((n for n in range(start, len(kinds)) if kinds[n] in joiners), None)
+    if middle is None or kinds.count("period") > 1 and kinds[start] != "ratio":
+        return
+    end = next((n for n in range(middle, len(kinds)) if kinds[n] in ("group", "stop", "sorting", "rank")), len(kinds))
+    top, bottom = (
+        _side(reading, items) for items in (reading.items[start + 1 : middle], reading.items[middle + 1 : end])
+    )
+    if kinds[start] in _PORTIONS and not bottom.figures:
+        return
+    tested = {field.column for each in top.filters for field in tested_fields(each, reading.contract)}
+    trailing = reading.items[end - 2].kind == "in" and reading.items[end - 1].kind == "value" and bottom.figures
+    shared = (
+        [bottom.filters.pop()]
+        if trailing and tested_fields(bottom.filters[-1], reading.contract)[0].column not in tested
+        else []
+    )
+    both = top.periods + bottom.periods if len(top.periods + bottom.periods) == 1 else []
+    figures = [(side.figures or other.figures)[:1] for side, other in ((top, bottom), (bottom, top))]
+    figures = (
+        figures if figures[0] else [[item.figure for item in reading.items[:start] if isinstance(item, Amount)][:1]] * 2
+    )
+    if not figures[0]:
+        raise Unreadable
+    first, second = (
+        restricted(figure[0], side.filters + ([] if both else [*map(during, side.periods)]))
+        for figure, side in zip(figures, (top, bottom), strict=True)
+    )
+    if first == second:
+        raise Unreadable
+    operation = "percent" if kinds[start] == "share" else "difference" if kinds[start] == "difference" else "ratio"
+    reading.items[start:end] = [Amount(Derived(operation, first, second)), *map(Test, shared), *both]  # type: ignore[arg-type]
+
+
+def _side(reading: Reading, items: list[Item]) -> Draft:
+    """One side of a ratio. Rows that it names are counted."""
+    side = gather(reading, [item for item in items if item.kind != "between"])
+    entities = [item.field for item in items if isinstance(item, Entity)]
+    columns = [each for each in side.shown if each.column]
+    side.figures = side.figures or [Aggregate("sum", each) for each in columns] or [*map(count_of, entities[:1])]
+    if side.cues or side.thresholds or side.ranks or side.groups or len(side.figures) > 1:
+        raise Unreadable
+    return side
+
+
+def portion(reading: Reading, draft: Draft) -> None:
+    """ "What share of orders were late": one filter marks the part, and the others hold for the whole too."""
+    if not (cues := draft.cues & {*_PORTIONS}):
+        return
+    draft.cues -= cues
+    if not draft.figures and draft.shown and not draft.shown[0].column and not draft.ranks:
+        draft.figures.append(count_of(draft.shown.pop(0)))
+    draft.figures = draft.figures or [default_measure(reading, "")]
+    whole, part = draft.figures[-1], _part(reading, draft)
+    draft.filters = [each for each in draft.filters if each not in part]
+    if not part and not draft.by and len(draft.periods) == 1:
+        part = [during(draft.periods.pop())]
+    if not part and not draft.by:
+        raise Unreadable
+    share = Derived(
+        "percent" if "share" in cues else "ratio", restricted(whole, part), whole if part else Overall(whole)
+    )
+    draft.figures[-1:] = [share] if part else [whole, share]
+
+
+def _part(reading: Reading, draft: Draft) -> list[Filter]:
+    """The filters said before "share", or else after the verb, or else the last one if nothing is broken down."""
+    kinds = [item.kind for item in reading.items]
+    cue = next(n for n, kind in enumerate(kinds) if kind in _PORTIONS)
+    verb = next((n for n in range(cue + 2, len(kinds)) if kinds[n] in ("is", "verb", "that", "with")), len(kinds))
+    tests = [(n, item.filter) for n, item in enumerate(reading.items) if isinstance(item, Test | Value)]
+    named = [test for _, test in tests]
+    if made := [each for each in draft.filters if each not in named]:
+        return made
+    scoped = bool(draft.by) and bool(tests) and kinds[tests[-1][0] - 1] == "in" and kinds[tests[-1][0]] == "value"
+    leading, predicate = [test for n, test in tests if n < cue], [test for n, test in tests if n > verb]
+    reading.doubt += 0.3 * (len(tests) > 1)
+    return predicate or leading[-1:] or ([] if scoped else named[:1])
+
+
+def over_time(reading: Reading, draft: Draft) -> None:
+    """Two periods put each figure side by side for both, with the change if it is asked for."""
+    cues = draft.cues & _CHANGES
+    if len(draft.periods) == 1 and cues & {"growth", "higher", "lower"} and (only := draft.periods[0]).period:
+        draft.periods.append(replace(only, period=periods.year_before(only.period)))
+    if len(draft.periods) < 2 or len({when.field for when in draft.periods} - {None}) > 1:
+        return
+    keys = [each.key for each in draft.orderings if each.key and not isinstance(each.key, Field)]
+    figures = draft.figures or keys[:1] or ([count_of(draft.mentioned.pop())] if draft.mentioned and cues else [])
+    if not figures and cues and draft.shown:
+        figures = (
+            [default_measure(reading, "")]
+            if draft.rows and reading.contract.table(draft.rows[0]).label
+            else [count_of(draft.shown.pop())]
+        )
+    if not figures or draft.thresholds:
+        return
+    field = next((when.field for when in draft.periods if when.field), None)
+    said = [during(replace(when, field=field)) for when in draft.periods]
+    new, old = sorted(said, key=lambda each: each.period.start or date.min, reverse=True)[:2]
+    draft.periods, draft.figures = [], [restricted(figure, [each]) for figure in figures for each in said]
+    first, second = (restricted(figures[0], [each]) for each in (said if "than" in cues else (new, old))[:2])
+    if cues & {"higher", "lower"}:
+        draft.thresholds.append(Threshold(first, ">" if "higher" in cues else "<", second))
+    if cues & {"growth", "difference", "share"} or (cues & {"higher", "lower"} and draft.ranks):
+        absolute = Derived("difference", first, second)
+        changes = [absolute] * ("share" not in cues) + [Derived("growth", first, second)]
+        draft.figures += changes
+        key = changes[-1] if cues & {"growth", "share"} else absolute
+        draft.sorts = [Sort(key)] * bool(draft.by)
+        draft.ranks = [replace(rank, key=None, descending=rank.descending != ("lower" in cues)) for rank in draft.ranks]
+    elif draft.ranks:
+        raise Unreadable
+    draft.cues -= cues

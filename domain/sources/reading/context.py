@@ -1,0 +1,97 @@
+"""What the rest of a question, and the schema, suggest about one part of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from domain.sources import formulas
+from domain.sources.compiler.block import tested_fields
+from domain.sources.contract import Contract, Use
+from domain.sources.plan import Aggregate, Field, Figure, Filter, Named
+from domain.sources.reading.items import Amount, Attribute, Entity, Group, Item
+from domain.sources.reading.patterns import Reading, Unreadable
+from domain.sources.routes import multiplies
+
+
+def before(reading: Reading, item: Item) -> list[Item]:
+    return reading.items[: next(index for index, each in enumerate(reading.items) if each is item)]
+
+
+def thing(item: Item, contract: Contract) -> Field | None:
+    """The rows that an item speaks of."""
+    match item:
+        case Entity():
+            return item.field
+        case Group() | Attribute() if item.field.table:
+            return Field(item.field.table, via=item.field.via)
+        case Amount():
+            return Field(formulas.grains(item.figure, contract)[0])
+    return None
+
+
+def owner(reading: Reading, item: Item) -> Field | None:
+    """The rows that a clause starting at the item describes: the last spoken of before it, or else the first after."""
+    earlier = before(reading, item)
+    for items in (reversed(earlier), reading.items[len(earlier) + 1 :]):
+        if found := next((rows for each in items if (rows := thing(each, reading.contract))), None):
+            return found
+    return None
+
+
+def describes(reading: Reading, table: str, test: Filter) -> bool:
+    """Whether a filter is about a row of the table itself, and not about its children."""
+    fields = [field for field in tested_fields(test, reading.contract) if field.table]
+    return not any(multiplies(reading.routes.route(table, field.table, field.via)) for field in fields)
+
+
+def through(field: Field, entity: Field) -> Field:
+    return field if field.via else replace(field, via=(*entity.via, entity.table))
+
+
+def count_of(field: Field) -> Aggregate:
+    return Aggregate("count", replace(field, via=()))
+
+
+def summed(reading: Reading, item: Item) -> Figure:
+    """A figure as it is, or the total of a column that adds up."""
+    if isinstance(item, Amount):
+        return item.figure
+    if isinstance(item, Attribute) and item.use is Use.AMOUNT:
+        return Aggregate("sum", replace(item.field, via=()))
+    raise Unreadable
+
+
+def default_measure(reading: Reading, table: str) -> Figure:
+    """What "biggest" and "best" mean for a table: the contract's first measure whose rows belong to its rows."""
+    measures = [Named(measure.name) for measure in reading.contract.measures]
+    grains = [(each, formulas.grains(each, reading.contract)[0]) for each in measures[:1]]
+    for measure, grain in grains:
+        if not table or reading.routes.reaches_one(grain, table):
+            return measure
+    raise Unreadable
+
+
+def main_fact(reading: Reading, table: str) -> Field:
+    """What a row of the table is "used" or "sold" in: the first measure's rows, or else its only kind of child."""
+    for measure in reading.contract.measures[:1]:
+        grain = formulas.grains(Named(measure.name), reading.contract)[0]
+        if grain != table and reading.routes.reaches_one(grain, table):
+            return Field(grain)
+    children = {hop.target for hop in reading.routes.hops.get(table, ()) if hop.multiplies}
+    if len(children) != 1:
+        raise Unreadable
+    return Field(children.pop())
+
+
+def event_date(reading: Reading, start: str, ends: Sequence[Field]) -> Field | None:
+    """The date of the first kind of event, such as an order, on the way from a table to others."""
+    for end in ends:
+        for hop in reading.routes.route(start, end.table, end.via):
+            table = reading.contract.table(hop.target)
+            if (not table.label or hop.target == end.table) and (
+                date := formulas.own_date(table.name, reading.contract)
+            ):
+                return date
+    return None

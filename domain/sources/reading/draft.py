@@ -1,0 +1,146 @@
+"""A question's parts, sorted by the role that each plays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from domain.sources.contract import Use
+from domain.sources.plan import Field, Figure, Filter, Match, Threshold
+from domain.sources.reading.context import summed
+from domain.sources.reading.items import (
+    Amount,
+    Attribute,
+    Entity,
+    Group,
+    Item,
+    Limit,
+    Rank,
+    Sort,
+    Test,
+    Unit,
+    Value,
+    When,
+)
+from domain.sources.reading.patterns import Reading, Unreadable
+
+# Cues that only hold a sentence together. Any other that no rule has used must be used by a comparison.
+_GRAMMAR = frozenset("of own in to with is that verb only and but comma stop by total name amount again".split())  # noqa: SIM905
+_LISTING = ("and", "comma", "stop")
+
+
+@dataclass
+class Draft:
+    """`shown` are the things that the question asks for, and `mentioned` those that it only speaks of."""
+
+    figures: list[Figure] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
+    shown: list[Field] = field(default_factory=list)
+    mentioned: list[Field] = field(default_factory=list)
+    filters: list[Filter] = field(default_factory=list)
+    periods: list[When] = field(default_factory=list)
+    thresholds: list[Threshold] = field(default_factory=list)
+    ranks: list[Rank] = field(default_factory=list)
+    sorts: list[Sort] = field(default_factory=list)
+    cues: set[str] = field(default_factory=set)
+    plural: bool = False
+
+    @property
+    def by(self) -> list[Field]:
+        return list(dict.fromkeys([*(group.field for group in self.groups), *self.shown]))
+
+    @property
+    def orderings(self) -> list[Rank | Sort]:
+        return [*self.ranks, *self.sorts]
+
+    @property
+    def rows(self) -> list[str]:
+        """The tables whose rows are themselves listed."""
+        return [each.table for each in self.by if each.table and not each.column]
+
+
+def gather(reading: Reading, items: list[Item]) -> Draft:
+    draft, lead = Draft(), "stop"
+    for item in items:
+        match item:
+            case Entity():
+                _place_entity(reading, draft, item, lead)
+            case Attribute():
+                _place_attribute(reading, draft, item, lead)
+            case Unit():
+                _show(draft, Field(grain=item.grain), item.plural)
+            case Amount():
+                draft.figures.append(item.figure)
+            case Group():
+                draft.groups.append(item)
+            case Test() | Value():
+                draft.filters.append(item.filter)
+            case When():
+                draft.periods.append(item)
+            case Limit():
+                draft.thresholds.append(item.threshold)
+            case Rank():
+                draft.ranks.append(item)
+            case Sort():
+                draft.sorts.append(item)
+            case _ if item.kind not in _GRAMMAR:
+                draft.cues.add(item.kind)
+        if not isinstance(item, Test | Value | When):
+            lead = item.kind
+    draft.figures = list(dict.fromkeys(draft.figures))
+    draft.periods = list(dict.fromkeys(draft.periods))
+    return draft
+
+
+def _show(draft: Draft, shown: Field, plural: bool) -> None:
+    draft.plural = draft.plural if draft.shown else plural
+    draft.shown.append(shown)
+
+
+def _place_entity(reading: Reading, draft: Draft, entity: Entity, lead: str) -> None:
+    first = not draft.shown and not draft.figures and lead not in ("of", "in", "with", "verb", "by")
+    first = first or (not draft.shown and not draft.figures and not draft.ranks and not draft.groups)
+    subject = next(iter(draft.shown), None)
+    beside = subject is not None and reading.routes.reaches_one(subject.table, entity.field.table)
+    if (
+        first
+        or lead == "rank"
+        or (lead in _LISTING and (beside or not subject))
+        or (lead in ("with", "own") and beside)
+    ):
+        _show(draft, entity.field, entity.plural)
+    elif lead in ("figure", "quantity") and not draft.shown and entity.field.table not in _tables_of(reading, draft):
+        reading.doubt += 0.3  # "revenue customers", with the "by" left out
+        draft.groups.append(Group(entity.field))
+    else:
+        draft.mentioned.append(entity.field)
+
+
+def _tables_of(reading: Reading, draft: Draft) -> list[str]:
+    """The tables that "units ordered" could be saying again: the figures' own, and their unlabelled parents."""
+    return [table.name for table in reading.contract.tables if not table.label]
+
+
+def _place_attribute(reading: Reading, draft: Draft, attribute: Attribute, lead: str) -> None:
+    column = attribute.field
+    entities = [item for item in reading.items if isinstance(item, Entity)]
+    if attribute.kind == "date" and attribute.partly and not (lead == "stop" and not draft.shown and not draft.figures):
+        # A date named as a verb, as in "orders shipped", only says that it happened.
+        reading.doubt += 0.3
+        draft.filters.append(Match(column, test="empty", negated=True))
+    elif attribute.use is Use.AMOUNT and not _listed(reading, draft, attribute, entities):
+        draft.figures.append(summed(reading, attribute))
+    elif draft.figures and lead not in (*_LISTING, "with", "own", "that", "rank", "of") and not draft.shown:
+        raise Unreadable
+    else:
+        _show(draft, replace(column, via=column.via), attribute.plural)
+
+
+def _listed(reading: Reading, draft: Draft, attribute: Attribute, entities: list[Entity]) -> bool:
+    """Whether a column that adds up is wanted row by row: "lakes and their areas", "the areas of the lakes"."""
+    table = attribute.field.table
+    if any(reading.routes.reaches_one(each.table, table) for each in draft.shown if each.table and not each.column):
+        return True
+    named = any(each.plural and each.field.table == table for each in entities)
+    return named and bool(reading.contract.table(table).label) and not reading.has("group", "total")

@@ -1,0 +1,152 @@
+"""Linking a question's words to the contract's."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from domain.language import Language, Languages, Phrase, phrase
+from domain.sources.contract import Contract, Table, Use
+from domain.sources.derived import per_contract
+from domain.sources.plan import Field, Meets, Named
+from domain.sources.reading.items import Amount, Attribute, Entity, Item, Link, Test
+
+Stems = frozenset[str]
+_LONGEST = 6
+_ALIKE, _MISSING, _REORDERED, _OTHER_FORM = 0.45, 0.5, 0.1, 0.05
+
+
+class _Term(NamedTuple):
+    """`optional` words may be said with it but need not be: a column's table, mostly. `whole` terms take no part."""
+
+    words: Phrase
+    stems: tuple[Stems, ...]
+    optional: Stems
+    item: Item
+    cost: float
+    whole: bool
+
+
+class Lexicon:
+    def __init__(self, contract: Contract, languages: Languages) -> None:
+        self._languages = languages
+        self._connectors = frozenset({"in", "on", "the"}).union(
+            *(each.connectors for each in languages.by_code.values())
+        )
+        self._terms: dict[str, list[_Term]] = defaultdict(list)
+        for measure in contract.measures:
+            self._add(measure.words, Amount(Named(measure.name)), cost=-0.1)
+        for condition in contract.conditions:
+            self._add(condition.words, Test(Meets(condition.name)), cost=-0.1, whole=True)
+        for table in contract.tables:
+            self._add_table(table)
+        for join in contract.joins:
+            self._add(join.words, Entity(Field(join.parent, via=(join.name,))), cost=0.05)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(word for terms in self._terms.values() for term in terms for word in term.words)
+
+    def links(self, words: Phrase, language: Language) -> Iterator[Link]:
+        """Each stretch of the words that is all or part of a term, at a cost that grows with the stretch of fit."""
+        own = [frozenset({language.stem(word), self._languages.by_code["en"].stem(word)}) for word in words]
+        alike = [self._languages.alike(stems) for stems in own]
+        for start in range(len(words)):
+            best: dict[tuple[int, Item], float] = {}
+            for end in range(start + 1, min(start + _LONGEST, len(words)) + 1):
+                said = [index for index in range(start, end) if words[index] not in self._connectors]
+                if said and said[0] == start and said[-1] == end - 1:
+                    terms = (
+                        term
+                        for index in said
+                        for stem in sorted(own[index] | alike[index])
+                        for term in self._terms.get(stem, ())
+                    )
+                    for term in {id(term): term for term in terms}.values():
+                        if fit := _fit(term, [(words[index], own[index], alike[index]) for index in said], language):
+                            best[end, fit[0]] = min(fit[1], best.get((end, fit[0]), fit[1]))
+            yield from (Link(start, end, item, cost) for (end, item), cost in best.items())
+
+    def _add_table(self, table: Table) -> None:
+        copy = 0.7 * table.view
+        self._add(table.words, Entity(Field(table.name)), cost=copy)
+        owner = frozenset(stem for name in table.words for word in phrase(name) for stem in self._languages.stems(word))
+        for column in table.columns:
+            if column.use is not Use.SECRET:
+                cost = copy + 0.15 + 0.2 * (column.use in (Use.KEY, Use.FLAG)) - 0.12 * column.preferred
+                self._add(
+                    column.words, Attribute(Field(table.name, column.name), column.use), cost=cost, optional=owner
+                )
+
+    def _add(
+        self, names: Sequence[str], item: Item, *, cost: float, optional: Stems = frozenset(), whole: bool = False
+    ) -> None:
+        phrases = {self._content(phrase(name)): cost for name in names}
+        for group in self._languages.groups:
+            members = [self._content(each) for each in group]
+            named = [
+                each for each in members if any(self._same(each, name) for name in phrases if phrases[name] == cost)
+            ]
+            for other in members if named else ():
+                if len(other) > 1 or len(named[0]) > 1:
+                    phrases.setdefault(other, cost + _ALIKE)
+        for words, price in phrases.items():
+            stems = tuple(map(self._languages.stems, words))
+            term = _Term(words, stems, optional, item, price, whole or price > cost)
+            for stem in frozenset().union(*stems):
+                self._terms[stem].append(term)
+
+    def _same(self, first: Phrase, second: Phrase) -> bool:
+        stems = self._languages.stems
+        return len(first) == len(second) and all(stems(a) & stems(b) for a, b in zip(first, second, strict=True))
+
+    def _content(self, words: Phrase) -> Phrase:
+        return tuple(word for word in words if word not in self._connectors) or words
+
+
+def _fit(term: _Term, said: list[tuple[str, Stems, Stems]], language: Language) -> tuple[Item, float] | None:
+    cost, places = term.cost, []
+    for word, own, alike in said:
+        free = [place for place in range(len(term.stems)) if place not in places]
+        exact = next((place for place in free if own & term.stems[place]), None)
+        near = next((place for place in free if alike & term.stems[place]), None)
+        if exact is not None:
+            places.append(exact)
+            cost += _OTHER_FORM * (word.removesuffix("s") != term.words[exact].removesuffix("s"))
+        elif own & term.optional:
+            cost -= 0.1
+        elif near is not None:
+            places.append(near)
+            cost += _ALIKE
+        elif alike & term.optional:
+            cost += _ALIKE - 0.1
+        else:
+            return None
+    missing = [stems for place, stems in enumerate(term.stems) if place not in places]
+    if not places or (missing and term.whole):
+        return None
+    # A column's name often repeats its table's. Leaving that out loses nothing; saying only that names the table.
+    if missing and all(term.stems[place] & term.optional for place in places):
+        return None
+    lost = sum(not stems & term.optional for stems in missing)
+    cost += _MISSING * lost + _REORDERED * (places != sorted(places))
+    item = term.item
+    if isinstance(item, Entity | Attribute):
+        item = replace(item, plural=language.is_plural([word for word, _, _ in said]))
+    return (replace(item, partly=True) if lost and isinstance(item, Attribute) else item), cost
+
+
+@per_contract
+def _lexicons(_: Contract) -> dict[Languages, Lexicon]:
+    return {}
+
+
+def lexicon(contract: Contract, languages: Languages) -> Lexicon:
+    kept = _lexicons(contract)
+    if languages not in kept:
+        kept[languages] = Lexicon(contract, languages)
+    return kept[languages]

@@ -1,0 +1,184 @@
+"""Every way to give each token of a question a meaning, likeliest first."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from itertools import count
+from typing import get_args
+
+from msgspec.structs import replace
+
+from domain.language import Phrase
+from domain.sources import formulas
+from domain.sources.contract import Contract
+from domain.sources.plan import Grain, Match, Meets
+from domain.sources.reading.dates import PeriodFinder
+from domain.sources.reading.items import (
+    Amount,
+    Attribute,
+    Cue,
+    Entity,
+    Item,
+    Link,
+    Number,
+    Quoted,
+    Test,
+    Unit,
+    Value,
+    When,
+)
+from domain.sources.reading.lexicon import lexicon
+from domain.sources.reading.names import Findings, respelt
+from domain.sources.reading.question import Question
+from domain.sources.reading.tokens import number, typed, words_of
+from domain.sources.routes import routes
+
+_LONGEST = 6
+_EACH_LINK = 0.12  # so that a phrase beats the same words taken one by one
+_MISSPELT, _VERB, _FILLER = 0.5, 0.3, 0.2
+_SPREAD = 1.3
+_FAR = 8
+_SPELLING_CUES = ("contains", "starts", "ends")
+
+
+def find_links(question: Question, contract: Contract, findings: Findings) -> list[Link]:
+    terms = lexicon(contract, question.languages)
+    words = words_of(question.tokens)
+    links = [*_numbers(question), *_periods(question), *_names(question, contract, findings), *_marks(question)]
+    links += [*_grammar(words, question), *terms.links(words, question.language)]
+    for index in unlinked(links, len(words)):
+        known = sorted(terms.words | question.language.words)
+        for word in respelt(words[index], known) if words[index] in findings.unfamiliar else ():
+            mended = (*words[:index], word, *words[index + 1 :])
+            found = (*_grammar(mended, question), *terms.links(mended, question.language))
+            links += [replace(link, cost=link.cost + _MISSPELT) for link in found if link.start <= index < link.end]
+    return _weighed(links, contract)
+
+
+def unlinked(links: Sequence[Link], size: int) -> list[int]:
+    """The fewest tokens that must be left out for the rest to be covered."""
+    starting = _by_start(links)
+    left: dict[int, list[int]] = {size: []}
+    for index in reversed(range(size)):
+        left[index] = min([*(left[link.end] for link in starting[index]), [index, *left[index + 1]]], key=len)
+    return left[0]
+
+
+def covers(links: Sequence[Link], size: int) -> Iterator[tuple[float, list[Link]]]:
+    """Each choice of links that covers every token once, cheapest first."""
+    starting = _by_start(links)
+    rest = {size: 0.0}
+    for index in reversed(range(size)):
+        if costs := [link.cost + rest[link.end] for link in starting[index] if link.end in rest]:
+            rest[index] = min(costs)
+    order = count()
+    frontier: list[tuple[float, int, float, list[Link]]] = [(rest[0], 0, 0.0, [])] if 0 in rest else []
+    while frontier:
+        _, _, cost, chosen = heapq.heappop(frontier)
+        position = chosen[-1].end if chosen else 0
+        if position == size:
+            yield cost, chosen
+        for link in starting[position]:
+            if link.end in rest:
+                total = cost + link.cost
+                heapq.heappush(frontier, (round(total + rest[link.end], 6), -next(order), total, [*chosen, link]))
+
+
+def table_of(item: Item | None, contract: Contract) -> str | None:
+    match item:
+        case Entity() | Attribute():
+            return item.field.table
+        case Value():
+            return item.filter.field.table
+        case Amount():
+            return formulas.grains(item.figure, contract)[0]
+        case Test(filter=Meets(condition=name)):
+            return contract.condition(name).table
+    return None
+
+
+def _by_start(links: Sequence[Link]) -> dict[int, list[Link]]:
+    starting = defaultdict(list)
+    for link in links:
+        starting[link.start].append(link)
+    return starting
+
+
+def _weighed(links: list[Link], contract: Contract) -> list[Link]:
+    """Favour meanings near the tables that the rest of the question names, and drop those left far behind."""
+    anchors = [
+        (link, table)
+        for link in links
+        if isinstance(link.item, Entity | Amount) and link.cost < 0.6
+        if (table := table_of(link.item, contract))
+    ]
+    ways, best = routes(contract), dict[tuple[int, int, Item | None], float]()
+    for link in links:
+        table = table_of(link.item, contract)
+        others = [name for anchor, name in anchors if anchor.end <= link.start or link.end <= anchor.start]
+        apart = min((ways.distance(name, table) for name in others), default=0) if table else 0
+        key, cost = (link.start, link.end, link.item), link.cost + _EACH_LINK + 0.03 * min(apart, _FAR)
+        best[key] = min(cost, best.get(key, cost))
+    least: dict[tuple[int, int], float] = {}
+    for (start, end, _), cost in best.items():
+        least[start, end] = min(cost, least.get((start, end), cost))
+    return [Link(*key, cost) for key, cost in best.items() if cost <= least[key[:2]] + _SPREAD]
+
+
+def _grammar(words: Phrase, question: Question) -> Iterator[Link]:
+    language = question.language
+    for start in range(len(words)):
+        for end in range(start + 1, min(start + _LONGEST, len(words)) + 1):
+            said = words[start:end]
+            yield from (Link(start, end, Cue(name)) for name in language.cues.get(said, ()))
+            if said in language.fillers:
+                yield Link(start, end, None, _FILLER * (said in language.cues) - 0.02)
+            if tuple(map(language.stem, said)) in language.verbs:
+                yield Link(start, end, Cue("verb"), _VERB)
+            for grain in get_args(Grain):
+                if grain in language.time.get(said, ()):
+                    yield Link(start, end, Unit(grain, language.is_plural(said)), 0.1)
+
+
+def _marks(question: Question) -> Iterator[Link]:
+    """Punctuation, and text that is meant letter for letter."""
+    words, cues = words_of(question.tokens), question.language.cues
+    for index, token in enumerate(question.tokens):
+        if token.kind in ("stop", "comma") or token.word == "-":
+            yield Link(index, index + 1, Cue("stop" if token.kind == "stop" else "comma"))
+        elif token.kind == "quoted":
+            yield Link(index, index + 1, Quoted(token.text), 0.8)
+        elif any(name in _SPELLING_CUES for size in (1, 2, 3) for name in cues.get(words[:index][-size:], ())):
+            yield Link(index, index + 1, Quoted(token.text), 0.3)
+
+
+def _numbers(question: Question) -> Iterator[Link]:
+    known = question.language.numbers
+    for start, token in enumerate(question.tokens):
+        value = number(token.word, question.decimal_mark) if token.kind == "number" else known.get(token.word)
+        if value is not None:
+            yield Link(start, start + 1, Number(Decimal(value)), 0.2)
+            for end, following in enumerate(question.tokens[start + 1 : start + 3], start + 2):
+                if known.get(following.word, 0) < 100:
+                    break
+                value *= known[following.word]
+                yield Link(start, end, Number(Decimal(value)), 0.2)
+
+
+def _periods(question: Question) -> Iterator[Link]:
+    finder = PeriodFinder(question.tokens, question.language, question.clock)
+    for start in range(len(question.tokens)):
+        yield from (Link(start, end, When(period), cost) for end, period, cost in finder.at(start))
+
+
+def _names(question: Question, contract: Contract, findings: Findings) -> Iterator[Link]:
+    for name in findings.names:
+        table = contract.table(name.field.table)
+        labels = name.field.column is None or (name.field.column,) == table.label
+        preferred = name.field.column is not None and table.column(name.field.column).preferred
+        said = typed(question.tokens[name.start : name.end])
+        value = Value(Match(name.field, name.values), said, name.values if name.ambiguous else ())
+        yield Link(name.start, name.end, value, name.cost + 0.25 - 0.2 * labels - 0.12 * preferred)

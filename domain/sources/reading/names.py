@@ -1,0 +1,160 @@
+"""Linking a question's words to names in the data, however they are spelt."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from domain.language import Languages, Phrase, phrase
+from domain.sources.contract import Contract, Use
+from domain.sources.plan import Field
+from domain.sources.reading.tokens import Token
+
+_LONGEST = 8
+_FEW_VALUES = 30
+_COMMON_RANK = 5000
+_MOST_CHOICES = 8
+_PART, _MISSPELT = 0.55, 0.5
+
+
+class Named(Struct, frozen=True):
+    """The tokens from `start` to `end` name these values of a field: one name, or if `ambiguous` one of several."""
+
+    start: int
+    end: int
+    field: Field
+    values: tuple[str, ...]
+    cost: float
+    ambiguous: bool = False
+
+
+class Findings(Struct, frozen=True):
+    """`unfamiliar` holds the question's words that no dictionary has, and so may be misspellings."""
+
+    names: tuple[Named, ...] = ()
+    unfamiliar: frozenset[str] = frozenset()
+
+
+class _Entry(NamedTuple):
+    field: Field
+    words: Phrase
+    values: list[str]
+    among_few: bool
+
+
+def searchable(contract: Contract) -> list[Field]:
+    """The fields whose values people mention. A label of several columns is searched as a whole too."""
+    tables = [table for table in contract.tables if not table.view]
+    columns = [Field(table.name, each.name) for table in tables for each in table.columns if each.use is Use.NAME]
+    return columns + [Field(table.name) for table in tables if len(table.label) > 1]
+
+
+def respelt(word: str, vocabulary: Collection[str]) -> list[str]:
+    """The nearest words of the vocabulary. Short words and digits are never corrected."""
+    if len(word) < 5 or not word.isalpha():
+        return []
+    near = process.extract(word, vocabulary, scorer=OSA.distance, score_cutoff=1 + (len(word) > 7), limit=8)
+    return sorted(found for found, distance, _ in near if distance == near[0][1] and found.isalpha())
+
+
+class NameIndex:
+    def __init__(self, values: Mapping[Field, Sequence[str]], languages: Languages) -> None:
+        self._languages = languages
+        self._by_letters: dict[str, list[_Entry]] = defaultdict(list)
+        self._by_word: dict[str, list[_Entry]] = defaultdict(list)
+        for field, names in values.items():
+            spellings: dict[Phrase, list[str]] = defaultdict(list)
+            for name in names:
+                spellings[_words(name)].append(name)
+            for words, same in spellings.items():
+                entry = _Entry(field, words, same, len(spellings) <= _FEW_VALUES)
+                self._by_letters[_letters(words)].append(entry)
+                for word in set(words) if len(words) <= _LONGEST else ():
+                    self._by_word[word].append(entry)
+        self._vocabulary = [*self._by_word, *(letters for letters in self._by_letters if letters not in self._by_word)]
+
+    def find(self, tokens: Sequence[Token], ranks: Mapping[str, int], grammar: Collection[str]) -> Findings:
+        """`ranks` is a dictionary with each word's place by frequency. `grammar` holds the language's own words."""
+        unfamiliar = frozenset(
+            token.word
+            for token in tokens
+            if token.kind == "word" and token.word not in grammar and not _in_dictionary(token.word, ranks)
+        )
+        corrections = {word: respelt(word, self._vocabulary) for word in unfamiliar if word not in self._by_word}
+        names: list[Named] = []
+        for start in range(len(tokens)):
+            for end in range(start + 1, min(start + _LONGEST, len(tokens)) + 1):
+                span = tokens[start:end]
+                if _words(span[0].text) and _words(span[-1].text) and all(token.kind != "stop" for token in span):
+                    names += _best_of_each_field(start, end, self._matches(span, corrections, ranks, grammar))
+        return Findings(tuple(names), unfamiliar)
+
+    def _matches(
+        self,
+        span: Sequence[Token],
+        corrections: Mapping[str, list[str]],
+        ranks: Mapping[str, int],
+        grammar: Collection[str],
+    ) -> Iterator[tuple[_Entry, float]]:
+        said = tuple(word for token in span for word in _words(token.text))
+        marked = span[0].kind == "quoted" or span[0].text.isupper()
+        if not marked and (all(word in grammar or word.isdigit() for word in said) or len(_letters(said)) < 2):
+            # The language's own words, and numbers, are names only when they are the whole name and nothing else fits.
+            whole = self._by_letters.get(_letters(said), ()) if len(_letters(said)) > 2 else ()
+            yield from ((entry, 0.9 if len(said) == 1 else 0.1) for entry in whole if entry.words == said)
+            return
+        common = len(said) == 1 and ranks.get(said[0], _COMMON_RANK) < _COMMON_RANK and span[0].text.islower()
+        edged = said[0] in grammar or said[-1] in grammar
+        for words, cost in self._spellings(said, corrections, marked):
+            for entry in self._by_letters.get(_letters(words), ()):
+                yield entry, cost + 0.3 * (common and not entry.among_few)
+            for entry in self._by_word.get(words[0], ()) if cost != 0.1 and len(_letters(words)) > 2 else ():
+                size = len(words)
+                places = [n for n in range(len(entry.words)) if entry.words[n : n + size] == words]
+                if places and size < len(entry.words) and (entry.among_few or not common) and not (edged and places[0]):
+                    of_a_person = entry.field.column is None
+                    yield entry, cost + (-0.05 if of_a_person else _PART + 0.15 * bool(places[0]) + 0.4 * common)
+
+    def _spellings(
+        self, said: Phrase, corrections: Mapping[str, list[str]], marked: bool
+    ) -> Iterator[tuple[Phrase, float]]:
+        yield said, 0.0
+        if marked or len(_letters(said)) > 2 or said == ("uk",):
+            yield from ((other, 0.1) for other in sorted(self._languages.places.get(said, ())) if other != said)
+        for index, word in enumerate(said):
+            for other in corrections.get(word, ()):
+                rest = (corrections[each][0] if corrections.get(each) else each for each in said[index + 1 :])
+                yield (*said[:index], other, *rest), _MISSPELT
+
+
+def _best_of_each_field(start: int, end: int, matches: Iterator[tuple[_Entry, float]]) -> Iterator[Named]:
+    by_field: dict[Field, list[tuple[_Entry, float]]] = defaultdict(list)
+    for entry, cost in matches:
+        by_field[entry.field].append((entry, cost))
+    for field, found in by_field.items():
+        least = min(cost for _, cost in found)
+        # Two spellings of one name, or two names of one place, are the same value.
+        whole = least <= 0.1 and field.column is not None
+        entries = {entry.words: entry for entry, cost in found if cost <= least + (0.1 if whole else 0.2)}
+        values = sorted(value for entry in entries.values() for value in entry.values)
+        ambiguous = len(entries) > 1 and not whole
+        yield Named(start, end, field, tuple(values[:_MOST_CHOICES] if ambiguous else values), least, ambiguous)
+
+
+def _words(name: str) -> Phrase:
+    return tuple(word for word in phrase(name.replace("'", " ").replace("’", " ")) if word.isalnum())
+
+
+def _letters(words: Phrase) -> str:
+    """A name without its spaces or a plural's s. Numbers stay apart, so that 1 23 is not 12 3."""
+    letters = "".join(f"{word}." if word.isdigit() else word for word in words)
+    return letters.removesuffix("s") if len(letters) > 3 else letters
+
+
+def _in_dictionary(word: str, ranks: Mapping[str, int]) -> bool:
+    return word in ranks or word.removesuffix("s") in ranks

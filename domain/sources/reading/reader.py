@@ -1,0 +1,121 @@
+"""Reading a question: the plans that account for every word of it, likeliest first."""
+
+from __future__ import annotations
+
+from itertools import groupby, islice
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from domain.errors import Refused
+from domain.sources import formulas
+from domain.sources.compiler.statement import compile_plan
+from domain.sources.contract import Contract
+from domain.sources.plan import Among, Field, Has, Part, Plan
+from domain.sources.reading import follow_up
+from domain.sources.reading.assemble import assemble
+from domain.sources.reading.items import Link, Value, When
+from domain.sources.reading.links import covers, find_links, unlinked
+from domain.sources.reading.names import Findings
+from domain.sources.reading.patterns import Reading, Unreadable, apply
+from domain.sources.reading.question import Question
+from domain.sources.reading.rules import RULES
+from domain.sources.reading.tokens import typed
+from domain.sources.routes import multiplies, routes
+
+_MOST_COVERS = 300
+_REACH = 1.6  # how much rules can favour a cover, so how far past the best one to look
+_TIE = 0.04
+_LONGEST_QUESTION = 120
+
+
+class Candidate(Struct, frozen=True):
+    """`unsure` are the names in it that could be any of several."""
+
+    plan: Plan
+    cost: float
+    unsure: tuple[Value, ...] = ()
+
+
+class Readings(Struct, frozen=True):
+    """`best` are the candidates that tie for first place. With none, `unknown` names the words that nothing fits."""
+
+    best: tuple[Candidate, ...] = ()
+    unknown: tuple[str, ...] = ()
+    understood: int = 0
+    needs_seasons: bool = False
+
+
+def read(question: Question, contract: Contract, findings: Findings) -> Readings:
+    size = len(question.tokens)
+    if size > _LONGEST_QUESTION:
+        return Readings()
+    links = find_links(question, contract, findings)
+    if missing := unlinked(links, size):
+        runs = [[index for _, index in run] for _, run in groupby(enumerate(missing), lambda pair: pair[1] - pair[0])]
+        unknown = (typed(question.tokens[run[0] : run[-1] + 1]) for run in runs)
+        return Readings(unknown=tuple(dict.fromkeys(unknown)), understood=size - len(missing))
+    found: dict[Plan, Candidate] = {}
+    for cost, cover in islice(covers(links, size), _MOST_COVERS):
+        if found and cost > min(each.cost for each in found.values()) + _REACH:
+            break
+        if not found and any(link.item == When(None) for link in cover):
+            return Readings(understood=size, needs_seasons=True)
+        if (candidate := _candidate(question, contract, cover, cost)) and candidate.cost < found.get(
+            candidate.plan, _NONE
+        ).cost:
+            found[candidate.plan] = candidate
+    return Readings(_tied(sorted(found.values(), key=lambda each: each.cost), question, contract), understood=size)
+
+
+_NONE = Candidate(Plan(), float("inf"))
+
+
+def _candidate(question: Question, contract: Contract, cover: list[Link], cost: float) -> Candidate | None:
+    reading = Reading([link.item for link in cover if link.item], contract, question.previous)
+    try:
+        apply(RULES, reading)
+        plan = follow_up.edited(reading) if follow_up.continues(reading) else assemble(reading)
+        bases = [grain for each in plan.figures for grain in formulas.grains(each, contract)] or [plan.subject or ""]
+        detours: list[float] = []
+        plan = _direct(plan, bases, contract, detours)
+    except (Unreadable, Refused):
+        return None
+    unsure = tuple(link.item for link in cover if isinstance(link.item, Value) and link.item.choices)
+    return Candidate(plan, round(cost + reading.doubt + sum(detours), 4), unsure)
+
+
+def _direct(part: Any, bases: list[str], contract: Contract, detours: list[float]) -> Any:
+    """Drop each `via` that names the way that would be taken anyway, and note how far each field lies."""
+    if isinstance(part, tuple):
+        return tuple(_direct(each, bases, contract, detours) for each in part)
+    if isinstance(part, Field) and part.table:
+        ways = routes(contract)
+        route = ways.route(bases[0], part.table, part.via)
+        turns = sum(first.up and second.multiplies for first, second in zip(route, route[1:], strict=False))
+        detours.append(0.02 * len(route) + 0.1 * multiplies(route) + 0.25 * turns)
+        usual = all(ways.route(base, part.table, part.via) == ways.route(base, part.table) for base in bases)
+        return replace(part, via=()) if usual else part
+    if isinstance(part, Among):
+        return replace(part, field=_direct(part.field, bases, contract, detours))
+    if isinstance(part, Has):
+        inner = _direct(part.filters, [part.field.table], contract, detours)
+        return replace(part, field=_direct(part.field, bases, contract, detours), filters=inner)
+    if isinstance(part, Part):
+        return replace(part, **{name: _direct(each, bases, contract, detours) for name, each in asdict(part).items()})
+    return part
+
+
+def _tied(candidates: list[Candidate], question: Question, contract: Contract) -> tuple[Candidate, ...]:
+    """The cheapest that compile, each with SQL of its own. One far dearer than a plan that cannot run is no answer."""
+    best: dict[str, Candidate] = {}
+    for candidate in candidates:
+        leader = next(iter(best.values()), None)
+        if candidate.cost > (leader.cost + _TIE if leader else candidates[0].cost + 0.5):
+            break
+        try:
+            best.setdefault(compile_plan(candidate.plan, contract, question.clock.calendar), candidate)
+        except Refused:
+            continue
+    return tuple(best.values())

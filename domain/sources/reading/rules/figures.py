@@ -1,0 +1,121 @@
+"""Rules that make figures: counts, totals and averages."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from domain.sources import formulas
+from domain.sources.contract import Use
+from domain.sources.plan import Aggregate, Derived, Field, Figure, Has, Named
+from domain.sources.reading.context import count_of, default_measure, summed
+from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Item, Unit
+from domain.sources.reading.patterns import Reading, Unreadable, rule
+
+Items = Sequence[Item] | None
+
+
+@rule("amount of (filter*) (quantity) in (quantity)")
+def valued_at(reading: Reading, tests: list[Item], amount: list[Attribute], price: list[Attribute]) -> Items:
+    """ "The value of the stock at cost"."""
+    if (amount[0].use, price[0].use) != (Use.AMOUNT, Use.LEVEL):
+        return None
+    return [*tests, Amount(Aggregate("sum", amount[0].field, times=price[0].field))]
+
+
+@rule("(figure) amount | amount of (figure)")
+def amount_of_a_figure(reading: Reading, first: list[Item], second: list[Item]) -> Items:
+    """ "Revenue amount"."""
+    return first or second
+
+
+@rule("amount (of filter* entity) | (entity) amount | (by|total) amount")
+def worth(reading: Reading, after: list[Item], earlier: list[Entity], cue: list[Cue]) -> Items:
+    """ "The value of the orders", "by value"."""
+    rows = next((item.field.table for item in (*after, *earlier) if isinstance(item, Entity)), "")
+    reading.doubt += 0.4
+    return [*cue, Amount(default_measure(reading, rows)), *after, *([Cue("of"), *earlier] if earlier else [])]
+
+
+@rule("total? count of? ((?:filter|period)*) (entity|attribute|figure) | (entity|quantity) count")
+def counted(reading: Reading, tests: list[Item], what: list[Item], earlier: list[Item]) -> Items:
+    """ "How many active customers", "order count". "How many units" is a total."""
+    item = (what or earlier)[0]
+    if isinstance(item, Entity) or (isinstance(item, Attribute) and item.kind in ("text", "key")):
+        if isinstance(item, Entity) and item.field.via and not item.plural:
+            return None
+        return [*tests, Amount(count_of(item.field))]
+    return [*tests, item if isinstance(item, Attribute) and item.use is Use.LEVEL else Amount(summed(reading, item))]
+
+
+@rule("total ((?:glue|filter|period)*) (quantity|figure) | (quantity) total")
+def totalled(reading: Reading, between: list[Item], what: list[Item], earlier: list[Item]) -> Items:
+    """ "Total freight". The cue stays, since it also says that one sum is wanted."""
+    item = (what or earlier)[0]
+    figure = Aggregate("sum", replace(item.field, via=())) if isinstance(item, Attribute) else summed(reading, item)
+    reading.doubt += 0.6 * (isinstance(item, Attribute) and item.use is Use.LEVEL)
+    return [*between, Amount(figure)]
+
+
+@rule("total (filter*) (entity) | (entity) total")
+def total_of_rows(reading: Reading, tests: list[Item], rows: list[Entity], earlier: list[Entity]) -> Items:
+    """ "Total orders" is their number, but "the order total" is what it is worth."""
+    if reading.has("figure") and not rows:
+        return None
+    entity = (rows or earlier)[0]
+    reading.doubt += 0.2
+    if entity.plural:
+        return [*tests, Amount(count_of(entity.field))]
+    return [Amount(default_measure(reading, entity.field.table)), Cue("of"), *tests, entity]
+
+
+@rule("average (?:per (unit))? ((?:of|filter|period)*) (figure|quantity|entity) (glue*) (?:per (entity|unit))?")
+def averaged(
+    reading: Reading,
+    unit: list[Unit],
+    between: list[Item],
+    what: list[Item],
+    glue: list[Item],
+    per: list[Entity | Unit],
+) -> Items:
+    """ "Average price" is over rows. "Average revenue per customer" and "average monthly revenue" are over those."""
+    item, over = what[0], next(iter([*unit, *per]), None)
+    rest = [*glue, *([Cue("per"), *per] if per else [])]
+    if isinstance(item, Attribute) and not (unit and item.use is Use.AMOUNT):
+        own_rows = isinstance(over, Entity) and over.field.table == item.field.table
+        return [*between, Amount(Aggregate("avg", replace(item.field, via=()))), *([] if own_rows else rest)]
+    figure = count_of(item.field) if isinstance(item, Entity) else summed(reading, item)
+    if over is None or (not unit and (column := _summed_column(reading, figure)) and isinstance(over, Unit)):
+        if not (column := _summed_column(reading, figure)):
+            raise Unreadable
+        return [*between, Amount(Aggregate("avg", column)), *rest]
+    return [*between, Amount(Derived("ratio", figure, _how_many(reading, over, figure))), *(rest if unit else [])]
+
+
+@rule("(figure) glue* per (entity|unit) average")
+def on_average(reading: Reading, what: list[Amount], over: list[Entity | Unit]) -> Items:
+    """ "How many orders per customer on average"."""
+    return [Amount(Derived("ratio", what[0].figure, _how_many(reading, over[0], what[0].figure)))]
+
+
+def _how_many(reading: Reading, over: Entity | Unit, figure: Figure) -> Figure:
+    """How many of those the figure is spread over: only the ones that have any of it."""
+    grain = formulas.grains(figure, reading.contract)[0]
+    if isinstance(over, Entity):
+        has = (Has(Field(grain)),) if not reading.routes.reaches_one(over.field.table, grain) else ()
+        return Aggregate("count", Field(over.field.table), has)
+    if date := formulas.date_of(figure, reading.contract):
+        return Aggregate("count", replace(date, grain=over.grain))
+    raise Unreadable
+
+
+def _summed_column(reading: Reading, figure: Figure) -> Field | None:
+    if isinstance(figure, Named):
+        tree = formulas.parse(reading.contract.measure(figure.measure).formula)
+        return formulas.field_of(tree.this) if isinstance(tree, exp.Sum) and isinstance(tree.this, exp.Column) else None
+    return figure.field if isinstance(figure, Aggregate) and figure.function == "sum" else None
+
+
+RULES = (valued_at, amount_of_a_figure, worth, counted, totalled, total_of_rows, averaged, on_average)

@@ -1,0 +1,175 @@
+"""Rules that settle what a name refers to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from domain import periods
+from domain.sources.plan import Has, Match
+from domain.sources.reading.context import through
+from domain.sources.reading.items import Attribute, Cue, Entity, Group, Item, Number, Test, Value, When
+from domain.sources.reading.patterns import Reading, rule
+
+Items = Sequence[Item] | None
+_CONFIRMED = -0.35
+
+
+@rule("(text)")
+def label_is_its_row(reading: Reading, said: list[Attribute]) -> Items:
+    """ "Product name" is the product."""
+    field = said[0].field
+    table = reading.contract.table(field.table)
+    return [Entity(replace(field, column=None), said[0].plural)] if (field.column,) == table.label else None
+
+
+@rule("name of (filter* (?:entity|text)) | (entity|text) own? name | (entity) of (entity)")
+def name_of(
+    reading: Reading, after: list[Item], earlier: list[Item], first: list[Entity], second: list[Entity]
+) -> Items:
+    """ "Names of the authors"."""
+    if first:
+        return second if first[0].field == second[0].field else None
+    return after or earlier
+
+
+@rule("(attribute) (?:glue|by)* (not?) in? (value) | (value) (attribute)")
+def column_and_its_value(
+    reading: Reading,
+    column: list[Attribute],
+    no: list[Cue],
+    value: list[Value],
+    first: list[Value],
+    then: list[Attribute],
+) -> Items:
+    """ "Status is active", "shipped to Spain", "Italian food"."""
+    named, found = (column or then)[0], (value or first)[0]
+    if (named.field.table, named.field.column) != (found.filter.field.table, found.filter.field.column):
+        return None
+    reading.doubt += _CONFIRMED
+    return [*no, found]
+
+
+@rule("(entity) ((?:is|by|with|to|in)?) (value) | (value) (entity)")
+def row_and_its_name(
+    reading: Reading, row: list[Entity], link: list[Cue], name: list[Value], first: list[Value], then: list[Entity]
+) -> Items:
+    """ "The category Shoes", "the North region", "reports to Rossi"."""
+    entity, value = (row or then)[0], (name or first)[0]
+    field, table = value.filter.field, reading.contract.table(entity.field.table)
+    is_its_name = field.table == table.name and (field.column is None or field.column in (*table.label, *table.key))
+    if not is_its_name or (not entity.field.via and (entity.plural or (link and link[0].name != "is"))):
+        return None
+    reading.doubt += _CONFIRMED
+    return [replace(value, filter=replace(value.filter, field=replace(field, via=entity.field.via)))]
+
+
+@rule("(entity) own? (attribute|entity)")
+def owned(reading: Reading, first: list[Entity], second: list[Attribute | Entity]) -> Items:
+    """ "The manager's phone", "customer city"."""
+    holder, held = first[0], second[0]
+    if holder.plural or held.field.via or not reading.routes.reaches_one(holder.field.table, held.field.table):
+        return None
+    reading.doubt += 0.1
+    return [replace(held, field=through(held.field, holder.field))]
+
+
+@rule("(attribute) of (filter*) (entity)")
+def belonging_to(reading: Reading, held: list[Attribute], tests: list[Item], holder: list[Entity]) -> Items:
+    """ "The city of the suppliers"."""
+    if not reading.routes.reaches_one(holder[0].field.table, held[0].field.table):
+        return None
+    reading.doubt -= 0.15 * (holder[0].field.table == held[0].field.table)
+    return [replace(held[0], field=through(held[0].field, holder[0].field)), Cue("of"), *tests, *holder]
+
+
+@rule("(entity) (?:with? (key))? (?:count|is)? (number) | (key) is? (number)")
+def row_by_key(
+    reading: Reading,
+    row: list[Entity],
+    key: list[Attribute],
+    number: list[Number],
+    alone: list[Attribute],
+    value: list[Number],
+) -> Items:
+    """ "Order 1042"."""
+    if key or alone:
+        field = (key or alone)[0].field
+    elif not row[0].plural and len(columns := reading.contract.table(row[0].field.table).key) == 1:
+        field = replace(row[0].field, column=columns[0])
+        reading.doubt += 0.2
+    else:
+        return None
+    return [*row, Test(Match(field, (str((number or value)[0].value),)))]
+
+
+@rule("(both?) (value) (comma? (?:comma|and|or|versus|both)) in? (value)")
+def several_values(
+    reading: Reading, both: list[Cue], first: list[Value], link: list[Cue], second: list[Value]
+) -> Items:
+    """ "France and Spain" are shown side by side, "France or Spain" together, and "both" needs a row of each."""
+    one, other = first[0].filter, second[0].filter
+    if (one.field.table, one.field.column) != (other.field.table, other.field.column):
+        return None
+    reading.doubt += _CONFIRMED
+    joined, counted = link[-1].name, reading.has("figure", "quantity", "count")
+    subject = next((item.field.table for item in reading.items if isinstance(item, Entity)), None)
+    several = subject is not None and not reading.routes.reaches_one(subject, one.field.table)
+    if several and (both or (joined == "and" and not counted)):
+        return [Test(Has(replace(one.field, column=None), (each,))) for each in (one, other)]
+    merged = Value(replace(one, values=one.values + other.values))
+    apart = joined == "versus" or (joined == "and" and counted and not reading.has("total", "except", "share", "not"))
+    return [merged, Group(one.field)] if apart else [merged]
+
+
+@rule("(entity) ((?:glue|not|except)*) (value) | (value) (test*) (entity)")
+def row_and_its_trait(
+    reading: Reading,
+    row: list[Entity],
+    link: list[Cue],
+    trait: list[Value],
+    first: list[Value],
+    tests: list[Test],
+    then: list[Entity],
+) -> Items:
+    """In "suppliers in France" and "French suppliers", the country is the supplier's."""
+    entity, value = (row or then)[0], (trait or first)[0]
+    table = value.filter.field.table
+    if not reading.routes.reaches_one(entity.field.table, table):
+        return None
+    if reading.contract.table(entity.field.table).label:
+        reading.doubt += 0.05 * reading.routes.distance(entity.field.table, table) - 0.3
+    value = replace(value, filter=replace(value.filter, field=through(value.filter.field, entity.field)))
+    return [entity, *link, value] if row else [value, *tests, entity]
+
+
+@rule("(period) (?:comma|in|of)? (period)")
+def period_within_period(reading: Reading, first: list[When], second: list[When]) -> Items:
+    """ "2024, January to June"."""
+    for outer, inner in ((first, second), (second, first)):
+        if outer[0].period and inner[0].period and periods.contains(outer[0].period, inner[0].period):
+            return inner
+    return None
+
+
+@rule("(date) glue* (period)")
+def period_of_a_date(reading: Reading, date: list[Attribute], when: list[When]) -> Items:
+    """ "Shipped in March"."""
+    reading.doubt += _CONFIRMED * (not date[0].partly)
+    return [replace(when[0], field=date[0].field)]
+
+
+RULES = (
+    label_is_its_row,
+    name_of,
+    column_and_its_value,
+    row_and_its_name,
+    owned,
+    belonging_to,
+    row_by_key,
+    several_values,
+    row_and_its_trait,
+    period_within_period,
+    period_of_a_date,
+)

@@ -1,0 +1,157 @@
+"""Rules for rankings, orders and breakdowns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from domain.sources import formulas
+from domain.sources.plan import Field, Figure
+from domain.sources.reading.context import before, count_of, main_fact
+from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Group, Item, Number, Rank, Sort, Unit
+from domain.sources.reading.patterns import Reading, Unreadable, rule
+
+Items = Sequence[Item] | None
+_UPWARDS = ("top", "highest", "most", "latest", "descending")
+
+
+def _key(item: Item) -> Figure | Field:
+    if isinstance(item, Amount):
+        return item.figure
+    if isinstance(item, Unit):
+        return Field(grain=item.grain)
+    assert isinstance(item, Attribute | Entity)
+    return item.field
+
+
+def _count(numbers: list[Number]) -> int | None:
+    if numbers and not (numbers[0].value > 0 and numbers[0].value % 1 == 0):
+        raise Unreadable
+    return int(numbers[0].value) if numbers else None
+
+
+def _subject_before(reading: Reading, item: Item) -> bool:
+    return any(each.kind in ("entity", "text", "key", "unit") for each in before(reading, item))
+
+
+@rule("(latest|earliest) (number?) ((?:filter)*) (entity|date) | (date) (latest|earliest)")
+def newest(
+    reading: Reading,
+    cue: list[Cue],
+    number: list[Number],
+    tests: list[Item],
+    what: list[Entity | Attribute],
+    done: list[Attribute],
+    then: list[Cue],
+) -> Items:
+    """ "The last 5 orders", "the earliest hire date", "hired first"."""
+    item, descending = (what or done)[0], (cue or then)[0].name in _UPWARDS
+    if isinstance(item, Attribute):
+        return [*tests, Rank(descending, _count(number), item.field, extreme=True)]
+    if not (date := formulas.own_date(item.field.table, reading.contract)):
+        raise Unreadable
+    return [Rank(descending, _count(number), date), *tests, item]
+
+
+@rule("(top|bottom|highest|lowest|most|fewest) (number?) ((?:filter|period|verb)*) (figure|quantity)")
+def by_a_figure(reading: Reading, cue: list[Cue], number: list[Number], tests: list[Item], what: list[Item]) -> Items:
+    """ "The highest revenue", "the most units"."""
+    extreme = cue[0].name in ("highest", "lowest")
+    return [*tests, Rank(cue[0].name in _UPWARDS, _count(number), _key(what[0]), extreme)]
+
+
+@rule("(figure|quantity) (most|fewest|highest|lowest) (?!(?:filter|number)* (?:entity|text))")
+def figure_then_direction(reading: Reading, what: list[Item], cue: list[Cue]) -> Items:
+    """ "Spent the most", "prezzo più alto"."""
+    return [Rank(cue[0].name in _UPWARDS, None, _key(what[0]), cue[0].name in ("highest", "lowest"))]
+
+
+@rule("(most|fewest) ((?:filter|verb)*) (entity|text) | (entity) (most|fewest)")
+def most_of(
+    reading: Reading,
+    cue: list[Cue],
+    tests: list[Item],
+    what: list[Entity | Attribute],
+    done: list[Entity],
+    then: list[Cue],
+) -> Items:
+    """After a subject, "the most orders" counts them. Without one, "the most common city" counts where it occurs."""
+    item, descending = (what or done)[0], (cue or then)[0].name in _UPWARDS
+    if _subject_before(reading, (cue or done)[0]):
+        return [Rank(descending, None, count_of(item.field)), Cue("with"), *tests]
+    rows = Field(item.field.table) if isinstance(item, Attribute) else main_fact(reading, item.field.table)
+    reading.doubt += 0.3 * isinstance(item, Entity)
+    return [Rank(descending, None, count_of(rows)), *tests, item]
+
+
+@rule("(top|bottom|highest|lowest|most|fewest) (number?)")
+def top(reading: Reading, cue: list[Cue], number: list[Number]) -> Items:
+    """ "Top 5", by something said elsewhere or by the usual measure."""
+    return [Rank(cue[0].name in _UPWARDS, _count(number))]
+
+
+@rule("(number) (rank) | (rank) (filter*) (rank) | (number) (filter*) (entity|text|unit)")
+def how_many_places(
+    reading: Reading,
+    number: list[Number],
+    rank: list[Rank],
+    first: list[Rank],
+    tests: list[Item],
+    second: list[Rank],
+    size: list[Number],
+    traits: list[Item],
+    rows: list[Item],
+) -> Items:
+    """ "The 10 biggest", "top 3 most expensive", "which 3 products"."""
+    if rank:
+        return [replace(rank[0], count=_count(number))] if rank[0].count is None else None
+    if first:
+        return [replace(second[0], count=first[0].count or second[0].count), *tests] if not first[0].key else None
+    open_ranks = [item for item in reading.items if isinstance(item, Rank) and item.count is None]
+    return [Rank(open_ranks[0].descending, _count(size)), *traits, *rows] if open_ranks else None
+
+
+@rule("(?:(sort) (?:by|them|in)*|(by)) (figure|attribute|entity|unit|name) | sort")
+def ordered_by(reading: Reading, sort: list[Cue], by: list[Cue], what: list[Item]) -> Items:
+    """ "Sorted by name", "by revenue". In "top customers by orders" the orders are counted."""
+    if not what:
+        reading.doubt += 0.5
+        return [Sort()]
+    item = what[0]
+    subject = next(
+        (each.field.table for each in before(reading, (sort or by)[0]) if isinstance(each, Entity | Attribute)), None
+    )
+    unkeyed = any(isinstance(each, Rank) and not each.key for each in reading.items)
+    if (
+        isinstance(item, Entity)
+        and subject
+        and (sort or unkeyed)
+        and not reading.routes.reaches_one(subject, item.field.table)
+    ):
+        return [Sort(count_of(item.field))]
+    if item.kind == "name":
+        return [Sort(Field(subject))] if subject else None
+    return [Sort(_key(item))] if sort or item.kind in ("figure", "quantity") and subject else None
+
+
+@rule("(?:(sorting) comma?)? in? (ascending|descending) (?:(?:of|by)? (sorting|figure|attribute))?")
+def direction(reading: Reading, sorting: list[Sort], cue: list[Cue], then: list[Item]) -> Items:
+    """ "In descending order"."""
+    keys = [item.key if isinstance(item, Sort) else _key(item) for item in (*sorting, *then)]
+    return [Sort(next(filter(None, keys), None), cue[0].name in _UPWARDS)]
+
+
+@rule("(verb|date)? (by|per) (filter*) (entity|attribute|unit) ((?:(?:and|comma) (?:entity|text|unit))*)")
+def breakdown(
+    reading: Reading, verb: list[Item], cue: list[Cue], tests: list[Item], what: list[Item], more: list[Item]
+) -> Items:
+    """ "By country and month". In "orders placed by French customers" nothing is broken down."""
+    each, item = cue[0].name == "per", what[0]
+    if not each and isinstance(item, Entity) and (verb or tests) and (item.plural or not reading.has("figure")):
+        return None
+    keys = [_key(part) for part in (item, *more) if not isinstance(part, Cue)]
+    return [*verb, *tests, *(Group(key, each) for key in keys if isinstance(key, Field))]
+
+
+RULES = (newest, by_a_figure, figure_then_direction, most_of, top, how_many_places, ordered_by, direction, breakdown)

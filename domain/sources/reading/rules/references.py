@@ -1,0 +1,82 @@
+"""Rules for words that point at something said earlier: "that customer", "those", "the year before"."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from domain import periods
+from domain.sources.plan import Among, During, Field, Filter, Match, Period, Plan
+from domain.sources.reading.context import before
+from domain.sources.reading.items import Attribute, Cue, Entity, Group, Item, Test, When
+from domain.sources.reading.patterns import Reading, Unreadable, rule
+
+Items = Sequence[Item] | None
+_RESOLVED = -0.4
+
+
+def last_period(plan: Plan | None) -> During | None:
+    return next(
+        (each for each in (plan.filters if plan else ()) if isinstance(each, During) and not each.negated), None
+    )
+
+
+def _period_in_view(reading: Reading) -> Period | None:
+    """The period named in this question, or else the last answer's."""
+    named = next((item.period for item in reading.items if isinstance(item, When)), None)
+    earlier = last_period(reading.previous)
+    return named or (earlier.period if earlier else None)
+
+
+def referent(plan: Plan | None, wanted: Field | None = None) -> tuple[Field, Filter] | None:
+    """What the last answer listed, or else the one thing that it was about, as a filter."""
+    if plan is None:
+        return None
+
+    def fits(field: Field) -> bool:
+        return bool(field.table) and (
+            not wanted or (field.table == wanted.table and wanted.column in (None, field.column))
+        )
+
+    if plan.by and fits(listed := plan.by[plan.within]):
+        return listed, Among(listed, plan)
+    about = [each for each in plan.filters if isinstance(each, Among | Match) and not each.negated and fits(each.field)]
+    return (about[0].field, about[0]) if len(about) == 1 else None
+
+
+@rule("then own?")
+def that_period(reading: Reading) -> Items:
+    """ "That year". Inside the question that names it, it adds nothing."""
+    if not (period := _period_in_view(reading)):
+        raise Unreadable
+    reading.doubt += _RESOLVED
+    return [] if reading.has("period") else [When(period)]
+
+
+@rule("previous")
+def year_before(reading: Reading) -> Items:
+    """ "Last year" moves the period in view back by one, unless the question stands on its own without it."""
+    period = _period_in_view(reading)
+    if not period or not (reading.has("period", "versus") or not reading.has("figure", "entity", "quantity")):
+        raise Unreadable
+    reading.doubt += _RESOLVED
+    return [When(periods.year_before(period))]
+
+
+@rule("(per)? of? (?:those (entity|text) | (them|those))")
+def those(reading: Reading, each: list[Cue], what: list[Entity | Attribute], pronoun: list[Cue]) -> Items:
+    """ "That customer", "each of those". A pronoun that follows what it stands for is only grammar."""
+    named_here = pronoun and any(isinstance(item, Entity) and item.plural for item in before(reading, pronoun[0]))
+    found = referent(reading.previous, what[0].field if what else None)
+    if not found or (named_here and not each and not reading.has("count")):
+        raise Unreadable
+    field, test = found
+    reading.doubt += _RESOLVED
+    if each:
+        return [Test(test), Group(replace(field, via=()), each=True)]
+    counted = pronoun and not field.column and [item.kind for item in before(reading, pronoun[0])][-1:] == ["count"]
+    return [Entity(field, plural=True), Test(test)] if counted else [Cue("of"), Test(test)]
+
+
+RULES = (that_period, year_before, those)

@@ -1,0 +1,68 @@
+"""A question as tokens."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from domain.language import Phrase, fold
+
+_TOKEN = re.compile(
+    r"""(?P<quoted>"[^"]+"|“[^”]+”|«[^»]+»|`[^`]+`|(?<!\w)['‘][^'’]+['’](?!\w))
+    |(?P<date>\d{4}-\d\d?(?:-\d\d?)?(?!\d)|\d\d?/\d\d?(?:/\d{2}(?:\d{2})?)?(?!\d)|\d\d?[.-]\d\d?[.-]\d{4})
+    |(?P<number>(?:(?<![\w.])-)?\d+(?:[.,]\d+)*(?=k\b|[^\w°]|$))
+    |(?P<word>w/(?!\w)|[<>]=|['’]s\b|\w+n['’]t\b|[^\W_]+°?|[%\#+&<>=/]|(?<=[\s\d])[-–](?=[\s\d])|[$€£])
+    |(?P<stop>[?!;\n]|\.(?=\s+[A-Z]|\s*$))
+    |(?P<comma>[,:()—])""",
+    re.VERBOSE,
+)
+TokenKind = Literal["quoted", "date", "number", "word", "stop", "comma"]
+
+
+class Token(NamedTuple):
+    """`word` is the folded form of what was typed."""
+
+    kind: TokenKind
+    text: str
+    word: str
+
+
+def tokenize(text: str) -> list[Token]:
+    tokens = []
+    for found in _TOKEN.finditer(text):
+        kind: TokenKind = found.lastgroup  # type: ignore[assignment]
+        typed = found[0][1:-1] if kind == "quoted" else found[0]
+        tokens.append(Token(kind, typed, fold(typed).replace("n't", "nt").replace("–", "-")))
+    return tokens
+
+
+def words_of(tokens: Sequence[Token]) -> Phrase:
+    return tuple(token.word for token in tokens)
+
+
+def typed(tokens: Sequence[Token]) -> str:
+    return " ".join(token.text for token in tokens)
+
+
+def rewritten(tokens: Sequence[Token], rewrites: Mapping[Phrase, str]) -> list[Token]:
+    """The tokens with each phrase replaced by what it means, longest first."""
+    words, longest = words_of(tokens), max(map(len, rewrites), default=0)
+    result, index = [], 0
+    while index < len(tokens):
+        size = next(
+            (n for n in range(min(longest, len(words) - index), 0, -1) if words[index : index + n] in rewrites), 0
+        )
+        result += tokenize(rewrites[words[index : index + size]]) if size else [tokens[index]]
+        index += size or 1
+    return result
+
+
+def number(text: str, decimal_mark: str) -> Decimal | None:
+    """The other mark separates thousands where it can. Where it cannot, as in 4.5, it is a decimal mark too."""
+    grouping = "." if decimal_mark == "," else ","
+    for group, point in ((grouping, decimal_mark), (decimal_mark, grouping)):
+        if re.fullmatch(rf"-?(\d+|[1-9]\d{{0,2}}(\{group}\d{{3}})+)(\{point}\d+)?", text) and len(text) < 40:
+            return Decimal(text.replace(group, "").replace(point, "."))
+    return None

@@ -1,0 +1,107 @@
+"""Ways from one table to another along the contract's joins."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from domain.errors import Refused
+from domain.sources.contract import Contract, Join
+from domain.sources.derived import per_contract
+
+_UP, _DOWN, _TURN, _ROLE, _OPTIONAL = 1.0, 1.6, 2.0, 0.3, 0.05
+
+
+class Hop(NamedTuple):
+    join: Join
+    up: bool
+
+    @property
+    def target(self) -> str:
+        return self.join.parent if self.up else self.join.child
+
+    @property
+    def multiplies(self) -> bool:
+        return not (self.up or self.join.one_to_one)
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """The columns that must be equal: where the hop starts, and where it ends."""
+        ends = (self.join.child_columns, self.join.parent_columns)
+        return list(zip(*(ends if self.up else ends[::-1]), strict=True))
+
+
+Route = tuple[Hop, ...]
+
+
+class Routes:
+    """Going up to a parent is cheap, down to children dearer, and up then down (to mere siblings) dearest."""
+
+    def __init__(self, contract: Contract) -> None:
+        self._contract = contract
+        self._roles = {join.name: join for join in contract.joins}
+        self._found: dict[str, dict[str, tuple[float, Route]]] = {}
+        self.hops: dict[str, list[Hop]] = defaultdict(list)
+        for join in contract.joins:
+            if join.child != join.parent:
+                self.hops[join.child].append(Hop(join, True))
+                self.hops[join.parent].append(Hop(join, False))
+
+    def route(self, start: str, end: str, via: Sequence[str] = ()) -> Route:
+        """The cheapest route. Each of `via` is a table to pass through, or the name of a join to go up."""
+        route: Route = ()
+        for stop in (*via, end):
+            role = self._roles.get(stop)
+            here, there = route[-1].target if route else start, role.child if role else stop
+            if there not in self._from(here):
+                raise Refused("{first} and {second} are not related.", first=here, second=there)
+            route += self._from(here)[there][1] + ((Hop(role, True),) if role else ())
+        return route
+
+    def distance(self, start: str, end: str) -> float:
+        return self._from(start).get(end, (float("inf"),))[0]
+
+    def reaches_one(self, start: str, end: str) -> bool:
+        """Whether each row of `start` has at most one row of `end`."""
+        return end in self._from(start) and not multiplies(self._from(start)[end][1])
+
+    def finest(self, tables: Iterable[str]) -> str | None:
+        """The one of the tables whose every row has at most one row of each of the others."""
+        names = list(dict.fromkeys(tables))
+        return next((name for name in names if all(self.reaches_one(name, other) for other in names)), None)
+
+    def _from(self, start: str) -> dict[str, tuple[float, Route]]:
+        if start not in self._found:
+            found: dict[str, tuple[float, Route]] = {}
+            order = count()
+            # A route that only goes up always wins: it is what the row itself points at.
+            frontier: list[tuple[bool, float, int, str, Route]] = [(False, 0.0, next(order), start, ())]
+            while frontier:
+                _, cost, _, table, route = heapq.heappop(frontier)
+                if table not in found:
+                    found[table] = (cost, route)
+                    for hop in self.hops.get(table, ()):
+                        further, price = (*route, hop), cost + self._cost(route, hop)
+                        heapq.heappush(frontier, (multiplies(further), price, next(order), hop.target, further))
+            self._found[start] = found
+        return self._found[start]
+
+    def _cost(self, route: Route, hop: Hop) -> float:
+        child = self._contract.table(hop.join.child)
+        optional = any(child.column(name).has_nulls for name in hop.join.child_columns)
+        turning = bool(route) and route[-1].up and hop.multiplies
+        return (
+            (_DOWN if hop.multiplies else _UP) + _TURN * turning + _ROLE * bool(hop.join.words) + _OPTIONAL * optional
+        )
+
+
+def multiplies(route: Route) -> bool:
+    return any(hop.multiplies for hop in route)
+
+
+@per_contract
+def routes(contract: Contract) -> Routes:
+    return Routes(contract)

@@ -1,0 +1,1 @@
+"""How the product is run: settings, wiring, the CLI and embedded services."""

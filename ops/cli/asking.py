@@ -1,0 +1,58 @@
+"""brain ask."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+from ops.cli.session import print_json, run
+
+if TYPE_CHECKING:
+    from commands.chat.views import TurnView
+
+
+@click.command()
+@click.argument("question")
+@click.option("--conversation", help="Continue this conversation.")
+@click.option("--json", "as_json", is_flag=True, help="Print the whole reply as JSON.")
+def ask(question: str, conversation: str | None, as_json: bool) -> None:
+    """Ask a question as the operator."""
+    reply = run("ask", question=question, conversation_id=conversation)
+    if as_json:
+        print_json(reply)
+    if reply.status == "failed":
+        raise click.ClickException(_printable(reply.text))
+    if not as_json:
+        _show(reply)
+
+
+def _show(reply: TurnView) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from domain.chat.cells import shown_rows
+    from domain.voice import Voice
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    click.echo(_printable(reply.text))
+    for result in reply.tables:
+        sides = zip(result.columns, result.kinds, strict=True)
+        table = Table(
+            *(
+                Column(_printable(title), justify="right" if kind.is_number else "left", overflow="fold")
+                for title, kind in sides
+            )
+        )
+        for row in shown_rows(result, Voice(reply.locale)):
+            table.add_row(*map(_printable, row))
+        console.print(table)
+
+
+def _printable(text: str) -> str:
+    """A source's text must not drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+COMMANDS = (ask,)

@@ -1,0 +1,44 @@
+"""brain call: every operation of the catalog as a command."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+
+import click
+
+from ops.cli.session import print_json, run
+
+
+class _Catalog(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        from commands.catalog import catalog
+        from domain.access.actor import operator
+
+        return [name for name, operation in catalog().items() if operator().may(operation.needs)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        import msgspec
+
+        from commands.catalog import catalog
+        from commands.operation import Download
+
+        if not (operation := catalog().get(cmd_name)):
+            return None
+
+        def callback(**given: str | None) -> None:
+            reply = run(cmd_name, **{name: value for name, value in given.items() if value is not None})
+            if isinstance(reply, Download):
+                with reply.file as file:
+                    shutil.copyfileobj(file, sys.stdout.buffer)
+            else:
+                print_json(reply)
+
+        fields = msgspec.structs.fields(operation.input)
+        options: list[click.Parameter] = [
+            click.Option([f"--{each.name.replace('_', '-')}"], required=each.required) for each in fields
+        ]
+        return click.Command(cmd_name, callback=callback, params=options, help=operation.description)
+
+
+COMMANDS = (_Catalog("call", help="Run any operation as the operator, and print its reply as JSON."),)

@@ -1,0 +1,44 @@
+"""brain serve, and brain demo."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import click
+
+from ops.cli.session import as_operator, opened
+
+_PORT = click.IntRange(0, 65535)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", default=8000, type=_PORT, show_default=True)
+def serve(host: str, port: int) -> None:
+    """Serve the app and the API."""
+    from ops import serve as server
+
+    with suppress(KeyboardInterrupt), server.claim_port(host, port) as claimed, opened(serving=True) as brain:
+        server.serve(brain, claimed, lambda: click.echo(f"Serving at {server.address_of(claimed)}"))
+
+
+@click.command()
+@click.option("--port", default=8000, type=_PORT, show_default=True)
+def demo(port: int) -> None:
+    """Serve a made-up company, and print a link that signs you in."""
+    from ops import serve as server
+    from ops.demo.install import DEMO_USER, install
+    from ops.settings import APP, Settings
+
+    settings = Settings.from_environment(f"{APP}-demo")
+    with (
+        suppress(KeyboardInterrupt),
+        server.claim_port("127.0.0.1", port) as claimed,
+        opened(settings, serving=True, quiet=True) as brain,
+    ):
+        install(brain)
+        link = as_operator(brain, "create_sign_in_link", email=DEMO_USER).secret
+        server.serve(brain, claimed, lambda: click.echo(f"\nSign in: {server.address_of(claimed)}/sign-in/{link}\n"))
+
+
+COMMANDS = (serve, demo)

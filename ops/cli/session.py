@@ -1,0 +1,44 @@
+"""What every command does first and last."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from commands.brain import Brain
+    from ops.settings import Settings
+
+
+@contextmanager
+def opened(settings: Settings | None = None, *, serving: bool = False, quiet: bool = False) -> Iterator[Brain]:
+    from adapters import telemetry
+    from ops.settings import Settings
+    from ops.wiring import open_brain
+
+    telemetry.configure(logging.INFO if serving and not quiet else logging.WARNING)
+    with open_brain(settings or Settings.from_environment(), serving=serving) as brain:
+        yield brain
+
+
+def as_operator(brain: Brain, operation: str, /, **fields: object) -> Any:
+    from commands.invoke import invoke
+    from domain.access.actor import operator
+
+    return invoke(brain, operator(), operation, fields)
+
+
+def run(operation: str, /, **fields: object) -> Any:
+    """One operation as the operator, on an installation opened for just that."""
+    with opened() as brain:
+        return as_operator(brain, operation, **fields)
+
+
+def print_json(reply: object) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.encode(reply))

@@ -1,0 +1,1 @@
+"""A made-up fashion wholesaler to try the product on."""

@@ -1,0 +1,67 @@
+"""Setting the demo company up: a database of its own, onboarded like any other source."""
+
+from __future__ import annotations
+
+import secrets
+from datetime import UTC, datetime
+from importlib.resources import files
+from urllib.parse import urlencode
+
+import msgspec
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from adapters.postgres.database import first_line
+from commands.brain import Brain
+from commands.invoke import invoke
+from domain.access.actor import operator
+from domain.errors import Refused, Unavailable
+from ops.demo.company import CALENDAR, rows_up_to
+from ops.progress import track, working
+
+DEMO_USER = "demo@example.com"
+SOURCE = "sales"
+_DATABASE, _READER = "brain_demo_sales", "brain_demo_reader"
+
+
+def install(brain: Brain) -> None:
+    """Does only what is not done yet, so an interrupted set-up is finished by the next."""
+    actor = operator()
+    people = [user.email for user in invoke(brain, actor, "list_users").items]
+    sources = [source.name for source in invoke(brain, actor, "list_sources").items]
+    if DEMO_USER not in people:
+        if people or sources:
+            raise Refused("This BRAIN_HOME holds a real installation. Unset it, or point it at an empty folder.")
+        invoke(brain, actor, "set_calendar", msgspec.json.encode(CALENDAR))
+        invoke(brain, actor, "add_user", {"email": DEMO_USER, "role": "admin", "name": "Demo"})
+    if SOURCE not in sources:
+        url, definitions = (
+            create_database(brain.database.url),
+            files(__package__).joinpath("definitions.txt").read_text("utf-8"),
+        )
+        with working("Exploring the sales database"):
+            invoke(
+                brain, actor, "add_source", {"name": SOURCE, "url": url, "definitions": definitions, "approve": True}
+            )
+
+
+def create_database(server: str) -> str:
+    """Make the sales database on that server. Gives the URL of a login that can only read it."""
+    password = secrets.token_hex(16)
+    tables, constraints = files(__package__).joinpath("schema.sql").read_text().split("-- After the rows are in:")
+    try:
+        with psycopg.connect(server, autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE IF EXISTS {_DATABASE} WITH (FORCE)")
+            connection.execute(f"CREATE DATABASE {_DATABASE}")
+            connection.execute(f"DROP ROLE IF EXISTS {_READER}; CREATE ROLE {_READER} LOGIN PASSWORD '{password}'")
+        with psycopg.connect(server, dbname=_DATABASE) as connection:
+            connection.execute(tables)
+            for table, rows in track(rows_up_to(datetime.now(UTC).date()).items(), "Making the demo company"):
+                with connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                    for row in rows:
+                        copy.write_row(row)
+            connection.execute(f"{constraints} GRANT SELECT ON ALL TABLES IN SCHEMA public TO {_READER}")
+    except psycopg.Error as error:
+        raise Unavailable("The demo's database could not be made: {cause}", cause=first_line(error)) from None
+    login = conninfo_to_dict(server) | {"dbname": _DATABASE, "user": _READER, "password": password}
+    return f"postgresql://?{urlencode(login)}"

@@ -1,0 +1,1 @@
+"""Servers that start with the first command that needs them and stop with the last."""

@@ -1,0 +1,96 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import msgspec
+
+from adapters.postgres.database import Write
+from domain.chat import events
+from domain.events import Envelope
+from projections.projection import Projection
+
+CHAT = Projection(
+    "chat",
+    """
+    CREATE TABLE conversations (
+        id text PRIMARY KEY, tenant text NOT NULL, owner text NOT NULL, title text NOT NULL,
+        updated timestamptz NOT NULL, position bigint NOT NULL, deleted boolean NOT NULL DEFAULT false
+    );
+    CREATE INDEX ON conversations (tenant, owner, position);
+    CREATE TABLE turns (
+        id text PRIMARY KEY, tenant text NOT NULL, conversation_id text NOT NULL, asker text NOT NULL,
+        position bigint NOT NULL, asked timestamptz NOT NULL, question text NOT NULL, process integer NOT NULL,
+        state text NOT NULL DEFAULT 'running', steps text[] NOT NULL DEFAULT '{}', answer bytea,
+        replaced boolean NOT NULL DEFAULT false, vote boolean, vote_reason text, voted timestamptz, correction text
+    );
+    CREATE INDEX ON turns (conversation_id, position);
+    CREATE INDEX ON turns (tenant, asked);
+    CREATE INDEX ON turns (process) WHERE state = 'running'
+    """,
+)
+
+
+@CHAT.on(events.ConversationStarted)
+def started(event: events.ConversationStarted, at: Envelope) -> Iterable[Write]:
+    values = (at.subject, at.tenant, at.actor, event.title, at.time, at.position)
+    yield "INSERT INTO conversations VALUES (%s, %s, %s, %s, %s, %s)", values
+
+
+@CHAT.on(events.ConversationRenamed)
+def renamed(event: events.ConversationRenamed, at: Envelope) -> Iterable[Write]:
+    yield "UPDATE conversations SET title = %s WHERE id = %s", (event.title, at.subject)
+
+
+@CHAT.on(events.ConversationDeleted)
+def deleted(event: events.ConversationDeleted, at: Envelope) -> Iterable[Write]:
+    yield "UPDATE conversations SET deleted = true WHERE id = %s", (at.subject,)
+
+
+@CHAT.on(events.QuestionAsked)
+def asked(event: events.QuestionAsked, at: Envelope) -> Iterable[Write]:
+    values = (
+        at.subject,
+        at.tenant,
+        event.conversation_id,
+        at.actor,
+        at.position,
+        at.time,
+        event.question,
+        event.process,
+    )
+    yield "INSERT INTO turns VALUES (%s, %s, %s, %s, %s, %s, %s, %s)", values
+    yield (
+        "UPDATE conversations SET updated = %s, position = %s WHERE id = %s",
+        (at.time, at.position, event.conversation_id),
+    )
+    if event.replaces:
+        yield "UPDATE turns SET replaced = true WHERE id = %s", (event.replaces,)
+
+
+@CHAT.on(events.StepTaken)
+def step_taken(event: events.StepTaken, at: Envelope) -> Iterable[Write]:
+    yield "UPDATE turns SET steps = steps || %s::text WHERE id = %s", (event.kind, at.subject)
+
+
+@CHAT.on(events.TurnEnded)
+def ended(event: events.TurnEnded, at: Envelope) -> Iterable[Write]:
+    answer = msgspec.json.encode(event.answer) if event.answer else None
+    yield "UPDATE turns SET state = 'ended', answer = %s WHERE id = %s", (answer, at.subject)
+
+
+@CHAT.on(events.TurnInterrupted)
+def interrupted(event: events.TurnInterrupted, at: Envelope) -> Iterable[Write]:
+    yield "UPDATE turns SET state = %s WHERE id = %s", (event.cause, at.subject)
+
+
+@CHAT.on(events.Voted)
+def voted(event: events.Voted, at: Envelope) -> Iterable[Write]:
+    yield (
+        "UPDATE turns SET vote = %s, vote_reason = %s, voted = %s WHERE id = %s",
+        (event.up, event.reason, at.time, at.subject),
+    )
+
+
+@CHAT.on(events.Corrected)
+def corrected(event: events.Corrected, at: Envelope) -> Iterable[Write]:
+    yield "UPDATE turns SET correction = %s, voted = %s WHERE id = %s", (event.text, at.time, at.subject)

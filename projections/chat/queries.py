@@ -1,0 +1,93 @@
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from adapters.postgres.database import Sql
+from adapters.postgres.tail import LIVING_PROCESSES
+from domain.chat.answer import Answer
+from domain.chat.events import VoteReason
+
+TurnState = Literal["running", "ended", "stopped", "crashed"]
+
+
+class Conversation(Struct, frozen=True):
+    id: str
+    owner: str
+    title: str
+    updated: datetime
+    position: int
+
+
+class Turn(Struct, frozen=True):
+    id: str
+    tenant: str
+    conversation_id: str
+    asker: str
+    position: int
+    asked: datetime
+    question: str
+    state: TurnState
+    steps: tuple[str, ...]
+    answer: bytes | None
+    vote: bool | None
+    vote_reason: VoteReason | None
+    correction: str | None
+
+    def decoded(self) -> Answer | None:
+        return msgspec.json.decode(self.answer, type=Answer) if self.answer else None
+
+
+def conversation(sql: Sql, tenant: str, conversation_id: str) -> Conversation | None:
+    statement = "SELECT * FROM conversations WHERE tenant = %s AND id = %s AND NOT deleted"
+    return sql.one(Conversation, statement, tenant, conversation_id)
+
+
+def history(
+    sql: Sql, tenant: str, owner: str, search: str, before: int | None, limit: int
+) -> tuple[list[Conversation], int]:
+    """A person's conversations, newest first, and how many there are. `search` looks in titles and questions."""
+    matching = """FROM conversations c WHERE tenant = %s AND owner = %s AND NOT deleted AND (strpos(lower(title), lower(%s)) > 0
+        OR EXISTS (SELECT FROM turns WHERE conversation_id = c.id AND strpos(lower(question), lower(%s)) > 0))"""
+    values = (tenant, owner, search, search)
+    page = f"SELECT * {matching} AND coalesce(position < %s, true) ORDER BY position DESC LIMIT %s"
+    return sql.all(Conversation, page, *values, before, limit), sql.value(f"SELECT count(*) {matching}", *values)
+
+
+def turn(sql: Sql, tenant: str, turn_id: str) -> Turn | None:
+    return sql.one(Turn, "SELECT * FROM turns WHERE tenant = %s AND id = %s", tenant, turn_id)
+
+
+def state(sql: Sql, turn_id: str) -> TurnState:
+    found: TurnState = sql.value("SELECT state FROM turns WHERE id = %s", turn_id)
+    return found
+
+
+def turns_of(sql: Sql, conversation_id: str, before: int | None = None, last: int | None = None) -> list[Turn]:
+    statement = """SELECT * FROM turns WHERE conversation_id = %s AND NOT replaced AND coalesce(position < %s, true)
+        ORDER BY position DESC LIMIT %s"""
+    return sql.all(Turn, statement, conversation_id, before, last)[::-1]
+
+
+def asked_between(sql: Sql, tenant: str, start: datetime, end: datetime) -> list[str]:
+    """The turns that began in a stretch of time and are over."""
+    statement = (
+        "SELECT id FROM turns WHERE tenant = %s AND asked >= %s AND asked < %s AND state <> 'running' ORDER BY position"
+    )
+    return [row["id"] for row in sql.rows(statement, tenant, start, end)]
+
+
+def judged_between(sql: Sql, tenant: str, start: datetime, end: datetime) -> list[Turn]:
+    """The turns that were voted on or corrected in a stretch of time, whenever they were asked."""
+    statement = """SELECT * FROM turns WHERE tenant = %s AND voted >= %s AND voted < %s
+        AND (vote IS NOT NULL OR correction IS NOT NULL) ORDER BY position"""
+    return sql.all(Turn, statement, tenant, start, end)
+
+
+def abandoned(sql: Sql, known: list[str]) -> list[Turn]:
+    """The turns still marked as running whose process is gone, and those of `known`."""
+    statement = f"SELECT * FROM turns WHERE state = 'running' AND (process NOT IN ({LIVING_PROCESSES}) OR id = ANY(%s))"
+    return sql.all(Turn, statement, known)

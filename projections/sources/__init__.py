@@ -1,0 +1,1 @@
+"""Sources, and which version of each contract is approved."""
