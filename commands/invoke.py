@@ -35,7 +35,7 @@ def begin(brain: Brain, actor: Actor, name: str, payload: Payload, key: str | No
     """Start an operation without blocking: a command joins the writer's queue, and any other runs on `threads`."""
     operation = find(name)
     if not actor.may(operation.needs):
-        raise Forbidden("You are not allowed to {what}.", what=operation.needs.value)
+        raise Forbidden("You are not allowed to use {name}.", name=name)
     request = _validated(operation, payload)
     if key and (len(key) > _LONGEST_KEY or not key.isprintable()):
         raise Invalid("An Idempotency-Key is at most {limit} printable characters.", limit=_LONGEST_KEY)

@@ -75,7 +75,8 @@ def _add_tensors(writer: gguf.GGUFWriter, config: Any, files: list[Path], track:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     large = sum(file.stat().st_size for file in files) > _FOUR_BITS_FROM_BYTES
-    for file, name in track([(file, name) for file in files for name in _open(file).offset_keys()]):
+    tensors = [(each, name) for each in files for name in _open(each).offset_keys()]
+    for file, name in track(tensors):
         weights = _open(file).get_tensor(name).astype(np.float32)
         if count := heads.get(name.split(".")[-2]):
             weights = _interleave(weights, count)

@@ -23,7 +23,11 @@ _KINDS = {
     **dict.fromkeys(("int2", "int4", "int8"), Kind.INTEGER),
     **dict.fromkeys(("text", "varchar", "bpchar", "name"), Kind.TEXT),
     **dict.fromkeys(("timestamp", "timestamptz"), Kind.TIMESTAMP),
-    **{"numeric": Kind.DECIMAL, "float4": Kind.SINGLE, "float8": Kind.DOUBLE, "bool": Kind.BOOLEAN, "date": Kind.DATE},
+    "numeric": Kind.DECIMAL,
+    "float4": Kind.SINGLE,
+    "float8": Kind.DOUBLE,
+    "bool": Kind.BOOLEAN,
+    "date": Kind.DATE,
 }
 # Python's types cannot hold all of these: 'infinity', an interval of months, a long decimal inside JSON.
 _KEPT_AS_TEXT = ("date", "timestamp", "timestamptz", "time", "timetz", "interval", "json", "jsonb")

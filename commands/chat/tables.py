@@ -1,4 +1,4 @@
-"""The whole of an answer's table: paged, sorted or as a file. Each runs the query again, with the caller's rights now."""
+"""An answer's whole table: paged, sorted or as a file. Each runs the query again, with the caller's present rights."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def _sorted(shown: Result, column: int, descending: bool, dialect: str) -> str:
     """Wrapped, so that a top ten is sorted and not replaced by another ten."""
     if column >= len(shown.columns):
         raise Invalid("The table has no column {number}.", number=column)
-    inner = sqlglot.parse_one(shown.query, dialect=dialect, into=exp.Query)
+    inner = sqlglot.parse_one(shown.query, dialect=dialect)
     names = [f"c{index}" for index in range(len(shown.columns))]
     order = exp.Ordered(this=exp.column(names[column]), desc=descending, nulls_first=False)
     alias = exp.TableAlias(this=exp.to_identifier("shown"), columns=[*map(exp.to_identifier, names)])

@@ -20,14 +20,14 @@ class Role(StrEnum):
 
 
 class Permission(Enum):
-    SIGN_IN = "sign in"
-    OWN_ACCOUNT = "manage their own account"
-    CHAT = "chat"
-    QUERY = "run SQL"
-    REPLAY = "replay chats"
-    AUDIT = "read the history"
-    MANAGE = "manage people, sources and settings"
-    OPERATE = "operate the installation"
+    SIGN_IN = auto()
+    OWN_ACCOUNT = auto()
+    CHAT = auto()
+    QUERY = auto()
+    REPLAY = auto()
+    AUDIT = auto()
+    MANAGE = auto()
+    OPERATE = auto()
 
 
 _MEMBER = frozenset({Permission.OWN_ACCOUNT, Permission.CHAT})

@@ -29,7 +29,10 @@ def findings(result: Result, voice: Voice, *, ranked: bool = False) -> str:
         if whole
         else voice.say("{total} rows, of which the first {shown} are shown.", total=total, shown=shown)
     )
-    return f"{size} {voice.say('First: {row}.', row=' · '.join(first))}" if ranked else size
+    if not ranked or len(first) < 2:
+        return size
+    leader = voice.say("{name} comes first, with {rest}.", name=first[0], rest=voice.listed(first[1:]))
+    return leader if whole else f"{leader} {size}"
 
 
 def labelled(titles: tuple[str, ...], cells: list[str]) -> str:

@@ -76,7 +76,7 @@ class Describer:
 
     def plan(self, plan: Plan) -> str:
         conditions = [*map(self.filter, plan.filters), *map(self.threshold, plan.having)]
-        return "; ".join([self.headline(plan), *conditions])
+        return f"{self.headline(plan)} ({'; '.join(conditions)})" if conditions else self.headline(plan)
 
     def headline(self, plan: Plan) -> str:
         say, listed = self.voice.say, self.voice.listed

@@ -30,9 +30,7 @@ def not_understood(voice: Voice, readings: Readings) -> Answer:
     if not readings.unknown:
         return Answer(
             "abstained",
-            voice.say(
-                "I know these words, but not what they ask for together, so I show nothing. Try asking in a simpler way."
-            ),
+            voice.say("I know these words, but not what they ask for together. Try asking in a simpler way."),
         )
     words = voice.listed([f"“{each}”" for each in readings.unknown])
     return Answer(

@@ -31,7 +31,7 @@ class Field(Part, frozen=True):
 
 
 class Period(Part, frozen=True):
-    """From `start` up to, and without, `end`. Either may be open. `name` is the company's name for it, if it has one."""
+    """From `start` up to, and without, `end`. Either may be open. `name` is the company's name for it."""
 
     start: date | None = None
     end: date | None = None

@@ -18,9 +18,7 @@ def replay(day: datetime, as_json: bool) -> None:
     if as_json:
         print_json(played)
     else:
-        click.echo(
-            f"{played.turns} turns: {played.identical} identical, {played.erased} erased, {len(played.diverged)} diverged."
-        )
+        click.echo(f"Of {played.turns} turns, {played.identical} were identical and {played.erased} erased.")
     if played.diverged:
         raise click.ClickException(
             "\n".join(f"Turn {each.turn_id} diverged: {each.detail}." for each in played.diverged)

@@ -29,11 +29,12 @@ _AREAS = {
     "Iberia": ("Spain", "Madrid Barcelona Sevilla"),
     "Alps": ("Switzerland", "Zürich Genève Lugano"),
 }
-_AGENTS = "Giulia Ferraro,Marco Bellini,Chiara Esposito,Luca Santoro,Anna Vogel,Jonas Keller,Camille Moreau,Hugo Lefèvre,Lucía Navarro,Diego Ortega,Nina Gerber,Elias Brunner"
+_AGENTS = """Giulia Ferraro, Marco Bellini, Chiara Esposito, Luca Santoro, Anna Vogel, Jonas Keller, Camille Moreau,
+    Hugo Lefèvre, Lucía Navarro, Diego Ortega, Nina Gerber, Elias Brunner"""
 _SHOPS = "Boutique Atelier Maison Emporio Galleria Casa Studio Bottega Sartoria Officina"
-_SHOP_NAMES = """Aurora Belvedere Camelia Dalia Edera Fenice Ginestra Iride Lanterna Magnolia Nettuno Orchidea Pervinca Quercia Rugiada
-    Salvia Tramonto Ulivo Veliero Zaffiro Ambra Brezza Corallo Duna Estia Faro Gardenia Isola Lavanda Mirto Ninfea Opale Perla Riviera
-    Scirocco Topazio Vesta Zefiro Altea Borea"""
+_SHOP_NAMES = """Aurora Belvedere Camelia Dalia Edera Fenice Ginestra Iride Lanterna Magnolia Nettuno Orchidea
+    Pervinca Quercia Rugiada Salvia Tramonto Ulivo Veliero Zaffiro Ambra Brezza Corallo Duna Estia Faro Gardenia Isola
+    Lavanda Mirto Ninfea Opale Perla Riviera Scirocco Topazio Vesta Zefiro Altea Borea"""
 _CATEGORIES = {
     "Outerwear": (140, "Coat Parka Trench"),
     "Knitwear": (55, "Cardigan Pullover Turtleneck"),

@@ -50,7 +50,8 @@ def history(
     sql: Sql, tenant: str, owner: str, search: str, before: int | None, limit: int
 ) -> tuple[list[Conversation], int]:
     """A person's conversations, newest first, and how many there are. `search` looks in titles and questions."""
-    matching = """FROM conversations c WHERE tenant = %s AND owner = %s AND NOT deleted AND (strpos(lower(title), lower(%s)) > 0
+    matching = """FROM conversations c WHERE tenant = %s AND owner = %s AND NOT deleted
+        AND (strpos(lower(title), lower(%s)) > 0
         OR EXISTS (SELECT FROM turns WHERE conversation_id = c.id AND strpos(lower(question), lower(%s)) > 0))"""
     values = (tenant, owner, search, search)
     page = f"SELECT * {matching} AND coalesce(position < %s, true) ORDER BY position DESC LIMIT %s"

@@ -17,8 +17,8 @@ PEOPLE = Projection(
     );
     CREATE INDEX ON users (tenant, email);
     CREATE TABLE credentials (
-        id text PRIMARY KEY, tenant text NOT NULL, user_id text NOT NULL, kind text NOT NULL, digest text NOT NULL UNIQUE,
-        name text NOT NULL, created timestamptz NOT NULL, expires timestamptz
+        id text PRIMARY KEY, tenant text NOT NULL, user_id text NOT NULL, kind text NOT NULL,
+        digest text NOT NULL UNIQUE, name text NOT NULL, created timestamptz NOT NULL, expires timestamptz
     );
     CREATE INDEX ON credentials (user_id)
     """,

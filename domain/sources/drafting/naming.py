@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -74,7 +74,8 @@ class Namer:
 
     def _tag(self, names: Sequence[str], known: str = "") -> str:
         """A start that all the names share and that is no word, such as `tbl`."""
-        shared = commonprefix(list(names)) if len(names) > 2 else known
+        alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+        shared = "".join(letters[0] for letters in alike) if len(names) > 2 else known
         shared = shared[: shared.rfind("_") + 1] or shared
         meaningless = len(shared) > 1 and shared not in names and (known or fold(shared.strip("_")) not in self._ranks)
         return shared if meaningless else ""

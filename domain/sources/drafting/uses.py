@@ -61,49 +61,31 @@ def _use(column: Column, in_key: bool, points: bool, languages: Languages) -> Us
 
 def _label(table: Table, pointers: set[str], languages: Languages) -> tuple[str, ...]:
     """The columns that a person knows a row by: its own name, a person's two names, or another name that is unique."""
-    texts = [
-        each
-        for each in table.columns
-        if each.kind is Kind.TEXT and each.use is not Use.SECRET and each.name not in pointers
-    ]
     own = {stem for word in table.title.split() for stem in languages.stems(word)}
+    texts = [each for each in table.columns if each.kind is Kind.TEXT and each.use is not Use.SECRET]
+    words = {each: each.title.split() for each in texts if each.name not in pointers}
 
-    def others(column: Column) -> list[str]:
-        return [word for word in column.title.split() if not languages.stems(word) & own]
+    def called(what: str) -> list[Column]:
+        return [each for each in words if languages.says(words[each], what)]
 
-    def unique(column: Column) -> bool:
-        return column.distinct >= 0.8 * min(table.rows, SAMPLED_ROWS)
+    def beyond_the_table(column: Column) -> int:
+        return sum(not languages.stems(word) & own for word in words[column])
 
-    def first(what: str) -> Column | None:
-        return next((each for each in texts if languages.says(each.title.split(), what)), None)
-
-    names = [
-        each
-        for each in texts
-        if languages.says(each.title.split()[-1:], "label")
-        or languages.says(each.title.split(), "label")
-        and len(each.title.split()) <= 2
-        and languages.says(each.title.split()[:1], "label")
+    given, family = called("given_name")[:1], called("family_name")[:1]
+    person = (*given, *family) if given and family else ()
+    names = [each for each in called("label") if each not in person and each.use is Use.NAME]
+    if person:  # a firm's name that stands before its contact's is the label; a job title is not
+        names = [each for each in names if "name" in words[each] and texts.index(each) < texts.index(person[0])]
+    described = [each for each in names if each in called("description")]
+    named = [each for each in names if each not in described]
+    unique = [each for each in words if each.distinct >= 0.8 * min(table.rows, SAMPLED_ROWS)]
+    ranked = [
+        *(each for each in words if not beyond_the_table(each) and each.use is Use.NAME),
+        *(each for each in named if beyond_the_table(each) == 1),
+        *(each for each in named if each in unique),
+        *(each for each in described if each in unique and len(table.columns) <= 4),
     ]
-    given, family = first("given_name"), first("family_name")
-    described = [each for each in names if each.use is Use.DETAIL or "description" in each.title]
-    plain = [each for each in texts if not others(each) and each.use is Use.NAME]
-    plain += [each for each in names if len(others(each)) == 1 and each not in described and each is not given]
-    person = (given.name, family.name) if given and family else ()
-    company = [
-        each
-        for each in names
-        if each not in (given, family)
-        and each not in described
-        and unique(each)
-        and (
-            not person or each.title.endswith("name") and table.columns.index(each) < table.columns.index(given or each)
-        )
-    ]
-    if person and not company:
-        return person
-    small = [each for each in described if unique(each) and len(table.columns) <= 4]
-    return next(((each.name,) for each in (*plain, *company, *small)), ())
+    return tuple(each.name for each in ranked[:1] or person)
 
 
 def _date(table: Table, languages: Languages) -> str | None:
@@ -115,8 +97,7 @@ def _date(table: Table, languages: Languages) -> str | None:
         for each in dates
         if each.use is Use.YEAR
         or languages.says(each.title.split(), "created")
-        or languages.says([each.title], "date")
-        and len(each.title.split()) == 1
+        or (languages.says([each.title], "date") and len(each.title.split()) == 1)
     ]
     own = {stem for word in table.title.split() for stem in languages.stems(word)}
     named = [each for each in dates if any(languages.stems(word) & own for word in each.title.split())]
@@ -125,7 +106,7 @@ def _date(table: Table, languages: Languages) -> str | None:
 
 
 def _role(join: Join, contract: Contract, languages: Languages) -> tuple[str, ...]:
-    """What the child calls its parent, when that is not just the parent's name: `support_rep_id` gives "support rep"."""
+    """What the child calls its parent, unless that is just the parent's name: `approver_id` gives "approver"."""
     words = contract.table(join.child).column(join.child_columns[0]).title.split()
     said = [word for word in words if not languages.says([word], "key") and not languages.says([word], "label")]
     parent = contract.table(join.parent)

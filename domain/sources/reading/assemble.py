@@ -149,7 +149,7 @@ def _subject(reading: Reading, draft: Draft) -> str:
 
 def _rows_of_details(reading: Reading, draft: Draft) -> None:
     """A price or a phone number is shown beside whose it is. A list of countries needs no such thing."""
-    details = [each for each in draft.shown if each.column and not each.grain or each.since]
+    details = [each for each in draft.shown if (each.column and not each.grain) or each.since]
     loose = [each for each in details if not any(reading.routes.reaches_one(rows, each.table) for rows in draft.rows)]
     uses = {reading.contract.table(each.table).column(each.column or "").use for each in loose}
     keys = [rank.key for rank in draft.ranks if isinstance(rank.key, Field)]
@@ -285,7 +285,7 @@ def _filters(reading: Reading, draft: Draft, bases: list[str]) -> list[Filter]:
             hop.up and not reading.contract.table(hop.join.child).column(hop.join.child_columns[0]).has_nulls
             for hop in route
         )
-        if each.table not in (*passed, *bases) or each.via and each not in used:
+        if each.table not in (*passed, *bases) or (each.via and each not in used):
             reading.doubt += 0.25
             filters += [] if certain else [Has(each)]
     return filters

@@ -40,7 +40,7 @@ def quotient(reading: Reading) -> None:
     start = next((n for n, kind in enumerate(kinds) if kind in ("ratio", "difference", *_PORTIONS)), len(kinds))
     joiners = ("and", "versus") if "between" in kinds[start:] else ("to",) if "to" in kinds[start:] else ("per",)
     middle = next((n for n in range(start, len(kinds)) if kinds[n] in joiners), None)
-    if middle is None or kinds.count("period") > 1 and kinds[start] != "ratio":
+    if middle is None or (kinds.count("period") > 1 and kinds[start] != "ratio"):
         return
     end = next((n for n in range(middle, len(kinds)) if kinds[n] in ("group", "stop", "sorting", "rank")), len(kinds))
     top, bottom = (

@@ -104,7 +104,7 @@ class Group(Item, frozen=True):
 
 
 class Rank(Item, frozen=True):
-    """Top or bottom, by `key` if that was said. `extreme` is set where "the highest price" could be the answer itself."""
+    """Top or bottom, by `key` if that was said. With `extreme`, "the highest price" could be the answer itself."""
 
     KIND = "rank"
     descending: bool

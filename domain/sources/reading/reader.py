@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from typing import Any
 
 from msgspec import Struct
@@ -93,7 +93,7 @@ def _direct(part: Any, bases: list[str], contract: Contract, detours: list[float
     if isinstance(part, Field) and part.table:
         ways = routes(contract)
         route = ways.route(bases[0], part.table, part.via)
-        turns = sum(first.up and second.multiplies for first, second in zip(route, route[1:], strict=False))
+        turns = sum(first.up and second.multiplies for first, second in pairwise(route))
         detours.append(0.02 * len(route) + 0.1 * multiplies(route) + 0.25 * turns)
         usual = all(ways.route(base, part.table, part.via) == ways.route(base, part.table) for base in bases)
         return replace(part, via=()) if usual else part

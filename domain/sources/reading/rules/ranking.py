@@ -132,7 +132,7 @@ def ordered_by(reading: Reading, sort: list[Cue], by: list[Cue], what: list[Item
         return [Sort(count_of(item.field))]
     if item.kind == "name":
         return [Sort(Field(subject))] if subject else None
-    return [Sort(_key(item))] if sort or item.kind in ("figure", "quantity") and subject else None
+    return [Sort(_key(item))] if sort or (item.kind in ("figure", "quantity") and subject) else None
 
 
 @rule("(?:(sorting) comma?)? in? (ascending|descending) (?:(?:of|by)? (sorting|figure|attribute))?")

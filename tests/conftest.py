@@ -1,0 +1,152 @@
+"""Fixtures on real parts: PostgreSQL, an HTTP server, Chromium. Only the language model is scripted."""
+
+import itertools
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from commands.assistant.run import play_back
+from ops.embedded.postgres import embedded_postgres
+from ops.settings import ModelSettings, Settings
+from ops.wiring import open_brain
+from tests.support.installation import Person, add_person, serving
+from tests.support.scripted import ScriptedModel
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+os.environ["BRAIN_DEBUG"] = "1"
+
+SHOP = Path(__file__).with_name("support").joinpath("shop.sql").read_text("utf-8")
+DEFINITIONS = """
+Revenue (sales, fatturato) is net of discount: the sum of order_lines.quantity x unit_price x (1 - discount).
+Units (pezzi) is the sum of order_lines.quantity; average order value is revenue divided by the number of orders.
+An order is late when its shipped date is after its due date.
+"""
+
+
+@pytest.fixture(scope="session")
+def new_database(tmp_path_factory):
+    """Makes a database on the test run's PostgreSQL, runs some SQL in it, and gives its URL."""
+    numbers = itertools.count()
+    with embedded_postgres(tmp_path_factory.mktemp("postgres")) as server:
+
+        def make(sql=""):
+            name = f"test_{next(numbers)}"
+            with psycopg.connect(server, autocommit=True) as connection:
+                connection.execute(f"CREATE DATABASE {name}")
+                connection.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
+            url = server.replace("/postgres?", f"/{name}?")
+            with psycopg.connect(url) as connection:
+                connection.execute(sql)
+            return url
+
+        yield make
+
+
+@pytest.fixture
+def new_sqlite(tmp_path):
+    def make(sql):
+        with closing(sqlite3.connect(tmp_path / "a file.db")) as connection:
+            connection.executescript(sql)
+        return f"sqlite:///{tmp_path / 'a file.db'}"
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def shop_url(new_database):
+    """Shared by all tests, so none may change it."""
+    return new_database(SHOP)
+
+
+@pytest.fixture
+def model():
+    with closing(ScriptedModel()) as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def settings(tmp_path, new_database, model):
+    return Settings(tmp_path / "home", new_database(), ModelSettings(model.url))
+
+
+@pytest.fixture
+def brain(settings, request):
+    """Every scenario ends with its chain verified, its read models rebuilt and its turns played back."""
+    with open_brain(settings, serving=True) as opened:
+        yield opened
+        if not request.node.get_closest_marker("damages_the_log"):
+            assert Person(opened).do("verify_log").problem is None
+            assert Person(opened).do("rebuild_read_models", check=True).differences == {}
+            turns = opened.database.rows("SELECT tenant, id FROM turns WHERE state <> 'running'")
+            played = [play_back(opened, turn["tenant"], turn["id"]) for turn in turns]
+            assert [each for each in played if each.outcome == "diverged"] == []
+
+
+@pytest.fixture
+def admin(brain):
+    return add_person(brain, "admin@example.com", "admin")
+
+
+@pytest.fixture
+def shop(admin, shop_url):
+    """The admin, with the shop as an approved source."""
+    admin.do("add_source", name="shop", url=shop_url, definitions=DEFINITIONS, approve=True)
+    return admin
+
+
+@pytest.fixture(params=["postgres", "sqlite"])
+def any_shop(request, admin, shop_url, new_sqlite):
+    url = shop_url if request.param == "postgres" else new_sqlite(SHOP)
+    admin.do("add_source", name="shop", url=url, definitions=DEFINITIONS, approve=True)
+    return admin
+
+
+@pytest.fixture
+def address(brain):
+    with serving(brain) as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from playwright.sync_api import Error, sync_playwright
+
+    installed = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    with sync_playwright() as playwright:
+        try:
+            browser = playwright.chromium.launch(executable_path=installed)
+        except Error:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip("no Chromium could be started")
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def browse(chromium, brain, address):
+    """Opens a page, signed in as a person if one is given. Any script error, or request to another host, fails the test."""
+    contexts, faults = [], []
+
+    def open_page(person=None, **options):
+        contexts.append(chromium.new_context(base_url=address, **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(15_000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
+        if person:
+            page.goto(f"/sign-in/{Person(brain).do('create_sign_in_link', email=person.email).secret}")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
