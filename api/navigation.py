@@ -1,18 +1,26 @@
-"""The pages listed in the side bar."""
+"""The side bar's pages. Each page's module lists itself."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from domain.access.actor import Permission
-from domain.voice import translatable
 
 
 class Entry(NamedTuple):
+    """Entries are shown by `place`. Those from `STAFF` on stand together under one heading."""
+
+    place: int
     label: str
     icon: str
     path: str
     needs: Permission
 
 
-NAVIGATION = (Entry(translatable("Sources"), "database", "/sources", Permission.CHAT),)
+STAFF = 100
+NAVIGATION: list[Entry] = []
+
+
+def list_page(entry: Entry) -> None:
+    NAVIGATION.append(entry)
+    NAVIGATION.sort(key=lambda each: each.place)

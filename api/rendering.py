@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from api.assets import asset_url
 from api.gateway import Http, Visit
-from api.navigation import NAVIGATION
+from api.navigation import NAVIGATION, STAFF
 from commands.brain import voice_of
 from domain.access.actor import Permission
 from domain.chat.cells import shown_rows
@@ -39,6 +39,7 @@ def _templates(locale: Locale) -> jinja2.Environment:
         "asset": asset_url,
         "lucide": lucide,
         "Permission": Permission,
+        "STAFF": STAFF,
     }
     environment.filters |= {
         "markdown": lambda text: Markup(_MARKDOWN.render(text)),

@@ -17,12 +17,14 @@ Handler = Callable[[E, Envelope], Iterable[Write]]
 class Projection:
     """Handlers only describe writes, so the same ones serve live commands and rebuilds, and can cause no effects.
 
+    An `inline` one commits with its events; any other follows from a checkpoint. None reads another's tables.
     Raise `version` when a handler changes but the tables do not: either change rebuilds the read models at start-up.
     """
 
     name: str
     tables: str
     version: int = 1
+    inline: bool = True
     handlers: dict[type[Event], Handler[Any]] = field(default_factory=dict)
 
     def on(self, *kinds: type[E]) -> Callable[[Handler[E]], Handler[E]]:

@@ -5,7 +5,12 @@ from __future__ import annotations
 from litestar import Response, get
 
 from api.gateway import Http, visit_of
+from api.navigation import Entry, list_page
 from api.rendering import render
+from domain.access.actor import Permission
+from domain.voice import translatable
+
+list_page(Entry(10, translatable("Sources"), "database", "/sources", Permission.CHAT))
 
 
 @get("/sources")

@@ -42,6 +42,7 @@ function markCurrentPage() {
   for (const link of document.querySelectorAll("nav a.nav-item, .me a")) {
     link.ariaCurrent = location.pathname.startsWith(link.pathname) ? "page" : null;
   }
+  $(".nav-group:has([aria-current])")?.setAttribute("open", "");
   const chat = $(".history [aria-current]");
   if (chat) $("#heading").textContent = chat.textContent;
 }

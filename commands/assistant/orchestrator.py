@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from commands.assistant import specialist, tools
 from commands.assistant.effects import Effects
 from commands.assistant.requests import Brief, CallsTools
+from commands.assistant.results import present
 from commands.assistant.specialist import Consultation
 from commands.assistant.tool_loop import tool_loop
 from commands.assistant.turn import Turn
 from commands.brain import languages, voice_of
 from domain.chat import replies
-from domain.chat.answer import Answer
+from domain.chat.answer import Answer, Basis
 from domain.chat.events import QuestionAsked
 from domain.chat.intents import Intent, intent_of
 from domain.errors import BrainError, Unavailable
@@ -31,7 +32,8 @@ def respond(asked: QuestionAsked, effects: Effects, contract: Callable[[SourceRe
     """The whole turn. It is a function of the question and of what the effects give back."""
     voice = _voice(asked)
     try:
-        answer = _answer(Turn(asked.question, voice, effects.run(Brief()), effects, contract))
+        turn = Turn(asked.question, voice, effects.run(Brief()), effects, contract)
+        answer = _as_given(turn, asked.given) if asked.given else _answer(turn)
     except BrainError as error:
         answer = replies.failed(voice, error)
     return replace(answer, locale=voice.locale)
@@ -43,6 +45,11 @@ def _voice(asked: QuestionAsked) -> Voice:
     language = languages().detect(phrase(asked.question), own).code
     foreign = [locale for locale in LOCALES if language_of(locale) == language and language not in (own, "en")]
     return voice_of(next(iter(foreign), asked.locale), language)
+
+
+def _as_given(turn: Turn, given: Basis) -> Answer:
+    source = next((each for each in turn.briefing.sources if each.id == given.source.id), None)
+    return present(turn, source, given.plan) if source and given.plan else replies.no_sources(turn.voice)
 
 
 def _answer(turn: Turn) -> Answer:

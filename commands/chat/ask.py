@@ -13,6 +13,7 @@ from commands.chat.views import TurnView, own_conversation, own_turn, view_of
 from commands.operation import Id, Input, command, task
 from commands.unit import Unit, new_id
 from domain.access.actor import Permission
+from domain.chat.answer import Basis
 from domain.chat.events import CONVERSATION, TURN, ConversationStarted, Interruption, QuestionAsked, TurnInterrupted
 from domain.errors import Invalid
 from domain.events import Receipt
@@ -40,7 +41,7 @@ class Started(Struct, frozen=True):
 
 @task(needs=Permission.CHAT)
 def ask(call: Call, request: Ask) -> TurnView:
-    turn_id, changed = _start(call, request).turn_id, threading.Event()
+    turn_id, changed = start(call, request).turn_id, threading.Event()
     with call.brain.tail.watching(call.actor.tenant, TURN.name(turn_id), changed.set):
         while chat.state(call.sql, turn_id) == "running":
             changed.wait(5)
@@ -50,7 +51,7 @@ def ask(call: Call, request: Ask) -> TurnView:
 
 @task(needs=Permission.CHAT)
 def start_turn(call: Call, request: StartTurn) -> Started:
-    return _start(call, request)
+    return start(call, request)
 
 
 class RegenerateTurn(Input, frozen=True):
@@ -62,10 +63,10 @@ class RegenerateTurn(Input, frozen=True):
 @task(needs=Permission.CHAT)
 def regenerate_turn(call: Call, request: RegenerateTurn) -> Started:
     turn = own_turn(call, request.turn_id)
-    return _start(call, Ask(turn.question, turn.conversation_id), replaces=turn.id)
+    return start(call, Ask(turn.question, turn.conversation_id), replaces=turn.id)
 
 
-def _start(call: Call, request: Ask, replaces: str | None = None) -> Started:
+def start(call: Call, request: Ask, replaces: str | None = None, given: Basis | None = None) -> Started:
     question, turn_id = request.question.strip(), new_id()
     if not question:
         raise Invalid("The question is empty.")
@@ -78,7 +79,7 @@ def _start(call: Call, request: Ask, replaces: str | None = None) -> Started:
             conversation_id = unit.append(CONVERSATION, new_id(), [ConversationStarted(title)]).id
         if replaces:
             interrupt(unit, replaces, "stopped")
-        asked = QuestionAsked(conversation_id, unit.actor.locale, call.brain.tail.process, replaces, question)
+        asked = QuestionAsked(conversation_id, unit.actor.locale, call.brain.tail.process, replaces, question, given)
         return Started(conversation_id, unit.append(TURN, turn_id, [asked]).id)
 
     started = call.once(record, Started).result()

@@ -64,10 +64,9 @@ def _sorted(shown: Result, column: int, descending: bool, dialect: str) -> str:
     if column >= len(shown.columns):
         raise Invalid("The table has no column {number}.", number=column)
     inner = sqlglot.parse_one(shown.query, dialect=dialect)
-    names = [f"c{index}" for index in range(len(shown.columns))]
-    order = exp.Ordered(this=exp.column(names[column]), desc=descending, nulls_first=False)
-    alias = exp.TableAlias(this=exp.to_identifier("shown"), columns=[*map(exp.to_identifier, names)])
-    return exp.select(*names).from_("shown").with_(alias, inner).order_by(order).sql(dialect)
+    order = exp.Ordered(this=exp.Literal.number(column + 1), desc=descending, nulls_first=False)
+    rows = exp.Subquery(this=inner, alias=exp.TableAlias(this=exp.to_identifier("shown")))
+    return exp.select("*").from_(rows).order_by(order).sql(dialect)
 
 
 class ExportTable(Input, frozen=True):

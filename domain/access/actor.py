@@ -24,6 +24,7 @@ class Permission(Enum):
     OWN_ACCOUNT = auto()
     CHAT = auto()
     QUERY = auto()
+    READ_CHATS = auto()
     REPLAY = auto()
     AUDIT = auto()
     MANAGE = auto()
@@ -33,8 +34,8 @@ class Permission(Enum):
 _MEMBER = frozenset({Permission.OWN_ACCOUNT, Permission.CHAT})
 ROLE_PERMISSIONS = {
     Role.MEMBER: _MEMBER,
-    Role.STAFF: _MEMBER | {Permission.QUERY},
-    Role.REVIEWER: _MEMBER | {Permission.QUERY, Permission.REPLAY},
+    Role.STAFF: _MEMBER | {Permission.QUERY, Permission.READ_CHATS},
+    Role.REVIEWER: _MEMBER | {Permission.QUERY, Permission.READ_CHATS, Permission.REPLAY},
     Role.AUDITOR: frozenset({Permission.OWN_ACCOUNT, Permission.AUDIT}),
     Role.ADMIN: frozenset(Permission) - {Permission.SIGN_IN, Permission.OPERATE},
 }

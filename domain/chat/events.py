@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from domain.chat.answer import Answer, ExportFormat, Status
+from domain.chat.answer import Answer, Basis, ExportFormat, Status
 from domain.errors import Failure
 from domain.events import Event, Stream
 from domain.voice import Locale
@@ -35,15 +35,19 @@ class ConversationDeleted(Event, frozen=True, tag="conversation.deleted"):
 
 
 class QuestionAsked(Event, frozen=True, tag="turn.asked"):
-    """`process` is the one that runs the turn. `replaces` is the turn that this one asks again."""
+    """`process` is the one that runs the turn. `replaces` is the turn that this one asks again.
 
-    personal = ("question",)
+    With `given`, the question is only a caption: that plan is run as it is.
+    """
+
+    personal = ("question", "given")
 
     conversation_id: str
     locale: Locale
     process: int
     replaces: str | None = None
     question: str = ""
+    given: Basis | None = None
 
 
 class Exchange(Struct, frozen=True, omit_defaults=True):

@@ -71,7 +71,11 @@ class Column(Struct, frozen=True, omit_defaults=True):
 
 
 class Table(Struct, frozen=True, dict=True, omit_defaults=True):
-    """`name` is unique in the contract: the relation's own, with its schema in front only if two schemas share it."""
+    """`name` is unique in the contract: the relation's own, with its schema in front only if two schemas share it.
+
+    `filter` is a fixed filter: SQL over the table's own columns. The assistant sees only the rows that pass, and the
+    rows that belong to those. `currency` is the column that says which currency a row's amounts are in.
+    """
 
     name: str
     schema: str
@@ -84,6 +88,8 @@ class Table(Struct, frozen=True, dict=True, omit_defaults=True):
     description: str = ""
     rows: int = 0
     view: bool = False
+    filter: str | None = None
+    currency: str | None = None
 
     @property
     def title(self) -> str:
@@ -145,14 +151,34 @@ class Synonym(Struct, frozen=True):
     means: str
 
 
+class Check(Struct, frozen=True):
+    """A condition over `table.column` that every row should meet. An answer on the table says if some do not."""
+
+    name: str
+    table: str
+    sql: str
+
+
+class Unclear(Struct, frozen=True):
+    """A definition that could not be made executable. A question that uses its words is declined, never guessed."""
+
+    words: tuple[str, ...]
+    definition: str
+
+
 class Contract(Struct, frozen=True, dict=True, omit_defaults=True):
+    """`glossary` holds the owner's definitions as written, and `hints` advice on formulas. Both are for models."""
+
     dialect: Dialect
     tables: tuple[Table, ...]
     joins: tuple[Join, ...] = ()
     measures: tuple[Measure, ...] = ()
     conditions: tuple[Condition, ...] = ()
     synonyms: tuple[Synonym, ...] = ()
+    checks: tuple[Check, ...] = ()
+    unclear: tuple[Unclear, ...] = ()
     glossary: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
     default_schema: str = ""
 
     @cached_property

@@ -8,7 +8,9 @@ from domain.events import Envelope
 from projections.projection import Projection
 
 USAGE = Projection(
-    "usage", "CREATE TABLE usage (tenant text, day date, status text, turns integer, PRIMARY KEY (tenant, day, status))"
+    "usage",
+    "CREATE TABLE usage (tenant text, day date, status text, turns integer, PRIMARY KEY (tenant, day, status))",
+    inline=False,
 )
 
 

@@ -197,7 +197,7 @@ def test_odd_values_pass_through_the_answer_the_log_and_exports(admin, new_datab
     turn = admin.ask("samples with their money, big, uid, born, lapse, blob, tags, doc and gap")
     assert turn.tables[0].rows == [[*exact[:-2], None]]
     sheet = (
-        CalamineWorkbook.from_filelike(admin.do("export_table", turn_id=turn.turn_id).file, load_merged_cells=False)
+        CalamineWorkbook.from_filelike(admin.do("export_table", turn_id=turn.turn_id).file)
         .get_sheet_by_index(0)
         .to_python()
     )

@@ -15,7 +15,7 @@ MANY = """
 
 
 def sheet(download):
-    return CalamineWorkbook.from_filelike(download.file, load_merged_cells=False).get_sheet_by_index(0).to_python()
+    return CalamineWorkbook.from_filelike(download.file).get_sheet_by_index(0).to_python()
 
 
 @pytest.fixture
