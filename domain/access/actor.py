@@ -31,12 +31,26 @@ class Permission(Enum):
     OPERATE = auto()
 
 
-_MEMBER = frozenset({Permission.OWN_ACCOUNT, Permission.CHAT})
+class Sensitivity(StrEnum):
+    """How closely something is held, from least to most."""
+
+    PUBLIC = auto()
+    INTERNAL = auto()
+    CONFIDENTIAL = auto()
+
+    def covers(self, other: Sensitivity) -> bool:
+        levels = list(Sensitivity)
+        return levels.index(self) >= levels.index(other)
+
+
+# Open to every role. Auditors change nothing else, but they too keep a password, tokens and notifications.
+_EVERYONE = frozenset({Permission.OWN_ACCOUNT})
+_MEMBER = _EVERYONE | {Permission.CHAT}
 ROLE_PERMISSIONS = {
     Role.MEMBER: _MEMBER,
     Role.STAFF: _MEMBER | {Permission.QUERY, Permission.READ_CHATS},
     Role.REVIEWER: _MEMBER | {Permission.QUERY, Permission.READ_CHATS, Permission.REPLAY},
-    Role.AUDITOR: frozenset({Permission.OWN_ACCOUNT, Permission.AUDIT}),
+    Role.AUDITOR: _EVERYONE | {Permission.AUDIT},
     Role.ADMIN: frozenset(Permission) - {Permission.SIGN_IN, Permission.OPERATE},
 }
 
@@ -51,6 +65,7 @@ class Actor(Struct, frozen=True, kw_only=True):
     name: str = ""
     locale: Locale = "en_US"
     credential: str | None = None
+    clearance: Sensitivity = Sensitivity.CONFIDENTIAL
 
     def may(self, permission: Permission) -> bool:
         return permission in self.permissions

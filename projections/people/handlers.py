@@ -13,7 +13,8 @@ PEOPLE = Projection(
     """
     CREATE TABLE users (
         id text PRIMARY KEY, tenant text NOT NULL, email text NOT NULL, name text NOT NULL, role text NOT NULL,
-        locale text NOT NULL, has_password boolean NOT NULL DEFAULT false
+        locale text NOT NULL, has_password boolean NOT NULL DEFAULT false,
+        active boolean NOT NULL DEFAULT true
     );
     CREATE INDEX ON users (tenant, email);
     CREATE TABLE credentials (

@@ -18,6 +18,7 @@ class User(Struct, frozen=True):
     role: Role
     locale: Locale
     has_password: bool
+    active: bool
 
 
 class Holder(User, frozen=True):
