@@ -1,0 +1,1 @@
+"""The synonyms that people have proposed."""
