@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 import babel
@@ -61,6 +61,7 @@ class Pack(Struct):
     meanings: Meanings
     columns: dict[str, str]
     abbreviations: dict[str, str]
+    sentences: dict[str, str | list[str]]
 
 
 class Language:
@@ -96,6 +97,7 @@ class Languages:
         self.by_code = {code: Language(code, pack) for code, pack in packs.items()}
         self.abbreviations = {short: long for pack in packs.values() for short, long in pack.abbreviations.items()}
         self.groups = [_phrases(group) for pack in packs.values() for group in pack.meanings.alike]
+        self.short_words = [word for pack in packs.values() for word in phrase(pack.columns.get("short", ""))]
         self._packs = packs
 
     def detect(self, words: Sequence[str], default: str) -> Language:
@@ -109,6 +111,17 @@ class Languages:
 
     def stems(self, word: str) -> frozenset[str]:
         return frozenset(language.stem(word) for language in self.by_code.values())
+
+    def root(self, word: str) -> str:
+        """One form for a word's singular and plural, whatever its language."""
+        return self.by_code["en"].stem(word).rstrip("aeio")
+
+    def matches(self, shape: str, text: str) -> Iterator[re.Match[str]]:
+        """Every match of the packs' sentence shapes of that name. Later packs come first, as theirs are the rarer."""
+        for pack in reversed([*self._packs.values()]):
+            patterns = pack.sentences.get(shape, [])
+            for pattern in [patterns] if isinstance(patterns, str) else patterns:
+                yield from re.finditer(pattern, text, re.IGNORECASE)
 
     def alike(self, stems: Iterable[str]) -> frozenset[str]:
         """The stems of every single word that can stand for one with these stems."""

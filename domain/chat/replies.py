@@ -27,6 +27,11 @@ def no_sources(voice: Voice) -> Answer:
 def not_understood(voice: Voice, readings: Readings) -> Answer:
     if readings.needs_seasons:
         return Answer("clarify", voice.say("The company's calendar has no seasons. Which dates do you mean?"))
+    if readings.undefined:
+        reason = voice.say(
+            "The definition of “{word}” is not yet in a form that I can compute.", word=readings.undefined
+        )
+        return Answer("abstained", f"{reason} {voice.say('The owner of the source can complete it.')}")
     if not readings.unknown:
         return Answer(
             "abstained",

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from domain.errors import Refused
 
+EVERY_FIGURE = "*"
 Dialect = Literal["postgres", "sqlite", "mysql", "tsql"]
 
 
@@ -135,13 +136,18 @@ class Measure(Struct, frozen=True, omit_defaults=True):
 
 
 class Condition(Struct, frozen=True, omit_defaults=True):
-    """A word for some of a table's rows. `sql` is a condition over `table.column`."""
+    """A word for some of a table's rows. `sql` is a condition over `table.column`.
+
+    It holds unasked for the measures in `default_for`, or with `EVERY_FIGURE` for everything that reads its table,
+    unless the question itself speaks of one of its columns.
+    """
 
     name: str
     table: str
     sql: str
     words: tuple[str, ...] = ()
     definition: str = ""
+    default_for: tuple[str, ...] = ()
 
 
 class Synonym(Struct, frozen=True):

@@ -31,7 +31,7 @@ def _holds(table: Table, column: Column) -> str:
 
 
 def revenue(contract: Contract, languages: Languages, *, net: bool = True) -> Measure | None:
-    """Quantity times price on the lines of a sale, if exactly one table looks like that."""
+    """Quantity times price on the lines of a sale, or else a sale's total, if exactly one table looks like that."""
 
     def one(table: Table, what: str) -> Column | None:
         found = [each for each in table.columns if each.kind.is_number and languages.says(each.title.split(), what)]
@@ -48,7 +48,9 @@ def revenue(contract: Contract, languages: Languages, *, net: bool = True) -> Me
         if (quantity := one(table, "quantity")) and (price := one(table, "price"))
     ]
     if len(lines) != 1:
-        return None
+        sales = [table for table in contract.tables if not table.view and languages.says(table.title.split(), "sale")]
+        totals = [written(table.name, total.name) for table in sales if (total := one(table, "money"))]
+        return Measure(REVENUE, f"SUM({totals[0]})", (REVENUE,)) if len(totals) == 1 and not lines else None
     table, quantity, price = lines[0]
     product = f"{written(table.name, quantity.name)} * {written(table.name, price.name)}"
     if net and (discount := one(table, "discount")):

@@ -1,39 +1,306 @@
-"""Turning an owner's plain-language definitions into measures."""
+"""Turning an owner's plain-language definitions into measures, conditions and words.
+
+Each clause is tried against an ordered tuple of rules. The sentence shapes that they know are in the language packs.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from domain.language import Languages
-from domain.sources.contract import Contract, Measure
+from domain.language import phrase
+from domain.sources import formulas
+from domain.sources.contract import EVERY_FIGURE, Column, Condition, Contract, Measure, Synonym, Table, Unclear
+from domain.sources.drafting import defaults
+from domain.sources.drafting.conditions import condition_sql, negation
 from domain.sources.drafting.formula_words import FormulaReader
+from domain.sources.drafting.probe import Probe
+from domain.sources.plan import Aggregate, Field, Meets, Named, Plan
+from domain.sources.reading.items import Amount, Attribute, Entity, Test, Value
 
-_DEFINES = re.compile(
-    r"(?P<name>[^()=:]+?)\s*(?:\((?P<also>[^()]*)\))?\s*(?:=|:|\s(?:is|are|means|è|sono)\s)\s*(?P<body>.+)"
-)
+
+class _NotUnderstood(Exception):
+    """The clause defines these words, but not in a way that can be executed."""
 
 
-def with_definitions(contract: Contract, definitions: Sequence[str], languages: Languages) -> Contract:
+@dataclass(frozen=True)
+class Clause:
+    text: str
+    contract: Contract
+    probe: Probe
+
+    def shaped(self, shape: str, text: str | None = None) -> Iterator[re.Match[str]]:
+        return self.probe.languages.matches(shape, self.text if text is None else text)
+
+    def plan(self, text: str) -> Plan | None:
+        return self.probe.plan(text, self.contract)
+
+    def names(self, found: re.Match[str]) -> tuple[str, ...]:
+        """The words that a clause defines, with those in brackets after them."""
+        listed = re.split(r",|/| or | o ", f"{found['name']},{found.groupdict().get('also') or ''}")
+        bare = (next(self.shaped("article", each.strip(" '\"“”")))["rest"].lower() for each in listed)
+        return tuple(dict.fromkeys(each for each in bare if each and len(each.split()) <= 5))
+
+
+def with_definitions(contract: Contract, definitions: Sequence[str], probe: Probe) -> Contract:
     for line in definitions:
-        for clause in line.split(";"):
-            if found := _DEFINES.fullmatch(clause.strip()):
-                reader = FormulaReader(contract, languages, clause)
-                if formula := next(filter(None, map(reader.measure, _stretches(found["body"]))), None):
-                    words = [
-                        each.strip().lower()
-                        for each in (found["name"], *(found["also"] or "").split(","))
-                        if each.strip()
-                    ]
-                    measure = Measure(words[0], formula, tuple(words), definition=clause.strip())
-                    contract = replace(contract, measures=(*contract.measures, measure))
-    return replace(contract, glossary=tuple(definitions))
+        for text in filter(None, (each.strip(" .") for each in re.split(r";|(?<=[a-z)'])\.\s+(?=[A-Z])", line))):
+            contract = _understood(Clause(text, contract, probe))
+    return replace(contract, glossary=tuple(dict.fromkeys((*contract.glossary, *definitions))))
 
 
-def _stretches(body: str) -> Iterator[str]:
-    """The parts of a definition that could be its formula."""
-    for part in reversed(body.split(":")):
-        yield part
-        yield from re.split(r",\s|\sfrom\s", part)[:1]
+def _understood(clause: Clause) -> Contract:
+    """The first rule that fits decides. A clause that none fits is only prose for the glossary."""
+    try:
+        return next(filter(None, (each(clause) for each in _RULES)), clause.contract)
+    except _NotUnderstood as failure:
+        contract = _without(clause.contract, failure.args)
+        return replace(contract, unclear=(*contract.unclear, Unclear(failure.args, clause.text)))
+
+
+def _without(contract: Contract, words: Sequence[str]) -> Contract:
+    """A word has one meaning, so a new definition replaces whatever the words meant before."""
+    return replace(
+        contract,
+        measures=tuple(each for each in contract.measures if each.name not in words),
+        conditions=tuple(each for each in contract.conditions if each.name not in words),
+        synonyms=tuple(each for each in contract.synonyms if each.phrase not in words),
+        unclear=tuple(each for each in contract.unclear if not set(each.words) & set(words)),
+    )
+
+
+def _measure(clause: Clause) -> Contract | None:
+    """ "Revenue is the sum of price x quantity, excluding cancelled orders"."""
+    for found in clause.shaped("meaning"):
+        reader = FormulaReader(clause.contract, clause.probe.languages, clause.text)
+        words, body = clause.names(found), found["body"]
+        formula, rest = next(
+            ((sql, rest) for part, rest in _stretches(clause, body) if (sql := reader.measure(part))), (None, "")
+        )
+        if words and formula:
+            return _with_measure(clause, Measure(words[0], formula, words, definition=clause.text), rest, reader.used)
+        if defaults.REVENUE in words and (usual := _usual_revenue(clause, body)):
+            return _with_measure(clause, replace(usual, name=words[0], words=words, definition=clause.text), body, [])
+    return None
+
+
+def _stretches(clause: Clause, body: str) -> Iterator[tuple[str, str]]:
+    """Each part of a definition that could be its formula, longest first, with the rest of the definition."""
+    starts = {
+        0,
+        *(each.end() for each in re.finditer(r"[:,]\s", body)),
+        *(each.start() for each in clause.shaped("formula_start", body)),
+    }
+    ends = {len(body), *(each.start() for each in clause.shaped("formula_end", body))}
+    for start, end in sorted(((a, b) for a in starts for b in ends if a < b), key=lambda span: span[0] - span[1]):
+        yield body[start:end], f"{body[:start]}, {body[end:]}"
+
+
+def _usual_revenue(clause: Clause, body: str) -> Measure | None:
+    """ "Revenue is net of discount" leaves the rest of the formula to the schema."""
+    for shape, net in (("net", True), ("gross", False)):
+        if any(clause.shaped(shape, body)) and not any(clause.shaped("computed", body)):
+            usual = defaults.revenue(clause.contract, clause.probe.languages, net=net)
+            return usual if usual != defaults.revenue(clause.contract, clause.probe.languages, net=not net) else None
+    return None
+
+
+def _with_measure(clause: Clause, measure: Measure, rest: str, made_of: Sequence[str]) -> Contract:
+    """The measure is run before it is accepted. It takes on the restrictions of the measures that it is made of."""
+    place = next((n for n, each in enumerate(clause.contract.measures) if each.name in measure.words), None)
+    contract = _without(clause.contract, measure.words)
+    measures = list(contract.measures)
+    measures.insert(len(measures) if place is None else place, measure)
+    inherited = [
+        replace(each, default_for=(*each.default_for, measure.name)) if set(each.default_for) & set(made_of) else each
+        for each in contract.conditions
+    ]
+    contract = replace(contract, measures=tuple(measures), conditions=tuple(inherited))
+    if not clause.probe.runs(Plan((Named(measure.name),)), contract):
+        raise _NotUnderstood(*measure.words)
+    grain = formulas.grains(Named(measure.name), contract)[0]
+    contract = (
+        _restricted(Clause(rest, contract, clause.probe), (measure.name,), grain, measure.words, clause.text)
+        or contract
+    )
+    dates = [
+        each.field
+        for found in clause.shaped("dated", rest)
+        for each in clause.probe.meanings(found["date"], contract)
+        if isinstance(each, Attribute) and each.kind == "date"
+    ]
+    dated = replace(measure, date=formulas.written(dates[0].table, dates[0].column or "")) if dates else measure
+    return replace(contract, measures=tuple(dated if each == measure else each for each in contract.measures))
+
+
+def _restricted(
+    clause: Clause, measures: tuple[str, ...], grain: str, words: Sequence[str], definition: str
+) -> Contract | None:
+    """Add what the clause leaves out, or keeps only, as conditions that hold by default for the measures."""
+    added = []
+    for shape in ("leaving_out", "keeping"):
+        for found in clause.shaped(shape):
+            rows = next(filter(None, found.groups()))
+            if restriction := _restriction(clause, rows, grain):
+                table, sql = restriction
+                name = found[0].strip(" ,").lower()
+                sql = negation(sql) if shape == "leaving_out" else sql
+                added.append(Condition(name, table, sql, definition=definition, default_for=measures))
+            elif _restricts(clause, rows, loosely=shape == "leaving_out"):
+                raise _NotUnderstood(*words)
+    names = {each.name: each.default_for for each in clause.contract.conditions}
+    added = [replace(each, default_for=(*names.get(each.name, ()), *measures)) for each in added]
+    kept = [each for each in clause.contract.conditions if each.name not in {new.name for new in added}]
+    return replace(clause.contract, conditions=(*kept, *added)) if added else None
+
+
+def _restriction(clause: Clause, rows: str, grain: str) -> tuple[str, str] | None:
+    """The table and SQL of the rows that some words describe."""
+    hints = f"{clause.text} {clause.contract.table(grain).relation}" if grain else clause.text
+    if tree := FormulaReader(clause.contract, clause.probe.languages, hints).condition(rows):
+        return formulas.grain_of(tree, clause.contract), tree.sql("postgres")
+    texts = [rows, f"{clause.contract.table(grain).title} with {rows}"] if grain else [rows]
+    for plan in filter(None, map(clause.plan, texts)):
+        if plan.subject and len(plan.by) == 1 and (sql := condition_sql(plan.filters, plan.subject, clause.contract)):
+            return formulas.grain_of(formulas.parse(sql), clause.contract), sql
+    return None
+
+
+def _restricts(clause: Clause, rows: str, *, loosely: bool) -> bool:
+    """Whether words that could not be executed pick out rows. "Excludes freight" only comments on a formula."""
+    plan = clause.plan(rows)
+    if plan is not None:
+        return bool(plan.filters or plan.having)
+    kinds = (Value, Test, Entity) if loosely else (Value, Test)
+    return any(isinstance(each, kinds) for each in clause.probe.meanings(rows, clause.contract))
+
+
+def _restriction_alone(clause: Clause) -> Contract | None:
+    """ "Cancelled orders never count", "revenue excludes returns"."""
+    if any(clause.shaped("conditional")):
+        return None
+    meanings = clause.probe.meanings(clause.text, clause.contract)
+    named = [each.figure.measure for each in meanings if isinstance(each, Amount) and isinstance(each.figure, Named)]
+    measures = () if any(clause.shaped("everywhere")) else tuple(dict.fromkeys(named))
+    if not any(clause.shaped("leaving_out")) and not any(clause.shaped("only")):
+        return None
+    words = [word for name in measures for word in clause.contract.measure(name).words]
+    grain = formulas.grains(Named(measures[0]), clause.contract)[0] if measures else ""
+    return _restricted(clause, measures or (EVERY_FIGURE,), grain, words, clause.text)
+
+
+def _condition(clause: Clause) -> Contract | None:
+    """ "An order is late when it ships after its due date", "an active product is one that is not discontinued"."""
+    for found in clause.shaped("conditional"):
+        for name, rows in _adjectives(clause, found):
+            body = f"{rows.title} with {found['body']}"
+            restriction = _restriction(clause, body, "") or _restriction(clause, found["body"], rows.name)
+            contract = _without(clause.contract, name)
+            if restriction:
+                condition = Condition(name[0], rows.name, restriction[1], name, clause.text)
+                contract = replace(contract, conditions=(*contract.conditions, condition))
+                if clause.probe.runs(Plan((Aggregate("count", Field(rows.name), (Meets(name[0]),)),)), contract):
+                    return contract
+            elif clause.plan(body):
+                plural = f"{rows.title.removesuffix('s')}s with {found['body']}"
+                said = [Synonym(f"{each} {rows.title}", plural) for each in name]
+                return replace(contract, synonyms=(*contract.synonyms, *said))
+            raise _NotUnderstood(*name)
+    return None
+
+
+def _adjectives(clause: Clause, found: re.Match[str]) -> Iterator[tuple[tuple[str, ...], Table]]:
+    """The words that a condition defines, without the name of the table that they describe, and that table."""
+    names = clause.names(found)
+    nouns = [found.groupdict().get("rows") or "", *(names[0].split() if names else ())[::-1]]
+    for noun in filter(None, nouns):
+        for meaning in clause.probe.meanings(noun, clause.contract):
+            if isinstance(meaning, Entity):
+                root = clause.probe.languages.root
+                bare = (
+                    " ".join(word for word in name.split() if root(word) not in map(root, noun.split()))
+                    for name in names
+                )
+                if words := tuple(filter(None, bare)):
+                    yield words, clause.contract.table(meaning.field.table)
+                return
+
+
+def _period_rule(clause: Clause) -> Contract | None:
+    """ "Periods are on the order date"."""
+    if not any(clause.shaped("periods")):
+        return None
+    dates = [
+        each.field
+        for each in clause.probe.meanings(clause.text, clause.contract)
+        if isinstance(each, Attribute) and each.kind == "date" and not each.partly
+    ]
+    first = {each.table: each.column for each in reversed(dates)}
+    return replace(
+        clause.contract,
+        tables=tuple(replace(each, date=first.get(each.name, each.date)) for each in clause.contract.tables),
+    )
+
+
+def _other_word(clause: Clause) -> Contract | None:
+    """ "A rep is an employee", "country means the customer's country", "ARPU = revenue per user"."""
+    for found in (*clause.shaped("meaning"), *clause.shaped("counts_as")):
+        words, body = clause.names(found), re.split(r",| \(", found["body"])[0]
+        plan = clause.plan(body) if words else None
+        if plan and len(plan.by) in (1, 2) and not (plan.figures or plan.filters or plan.by[-1].via):
+            return _with_words(clause.contract, plan.by[-1], words)
+        if (
+            plan
+            and body == found["body"]
+            and not any(
+                isinstance(each, Entity | Attribute) for each in clause.probe.meanings(words[0], clause.contract)
+            )
+        ):
+            contract = _without(clause.contract, words)
+            return replace(contract, synonyms=(*contract.synonyms, *(Synonym(word, body) for word in words)))
+        grammar = any(phrase(word) in each.cues for word in words for each in clause.probe.languages.by_code.values())
+        if words and not grammar and (any(clause.shaped("computed", found["body"])) or defaults.REVENUE in words):
+            raise _NotUnderstood(*words)
+    return None
+
+
+def _preference(clause: Clause) -> Contract | None:
+    """ "A sale belongs to the customer's country" settles which country is meant."""
+    contract = clause.contract
+    for found in clause.shaped("possessive"):
+        if (plan := clause.plan(found[0])) and plan.by and plan.by[-1].column:
+            contract = _with_words(contract, plan.by[-1], ())
+    for found in clause.shaped("bracketed"):
+        contract = _other_word(Clause(found[1], contract, clause.probe)) or contract
+    return contract
+
+
+def _with_words(contract: Contract, field: Field, words: tuple[str, ...]) -> Contract:
+    """Give a table or column more words. A column so named is preferred to its namesakes."""
+    title = contract.table(field.table).column(field.column).title if field.column else None
+
+    def column(table: Table, each: Column) -> Column:
+        if (table.name, each.name) == (field.table, field.column):
+            return replace(each, words=tuple(dict.fromkeys((*each.words, *words))), preferred=True)
+        return replace(each, preferred=False) if each.title == title else each
+
+    def table(each: Table) -> Table:
+        more = words if (each.name, None) == (field.table, field.column) else ()
+        return replace(
+            each, words=tuple(dict.fromkeys((*each.words, *more))), columns=tuple(column(each, c) for c in each.columns)
+        )
+
+    return replace(contract, tables=tuple(map(table, contract.tables)))
+
+
+_RULES: tuple[Callable[[Clause], Contract | None], ...] = (
+    _period_rule,
+    _measure,
+    _restriction_alone,
+    _condition,
+    _other_word,
+    _preference,
+)

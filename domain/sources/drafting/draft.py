@@ -12,7 +12,9 @@ from domain.language import Languages
 from domain.sources.contract import Contract, Table
 from domain.sources.drafting import defaults
 from domain.sources.drafting.definitions import with_definitions
+from domain.sources.drafting.keys import KeyFinder
 from domain.sources.drafting.naming import Namer
+from domain.sources.drafting.probe import Probe
 from domain.sources.drafting.profile import Ask, profiled
 from domain.sources.drafting.uses import with_uses
 
@@ -28,12 +30,14 @@ class Drafter:
 
     def draft(self, structure: Contract, definitions: Sequence[str]) -> Contract:
         contract = self._profiled(Namer(self.languages, self.ranks).named(structure))
+        contract = KeyFinder(contract, self.languages, self.ask).with_keys_and_joins()
         contract = defaults.with_flags(with_uses(contract, self.languages), self.languages)
-        contract = with_definitions(contract, definitions, self.languages)
-        defined = {word for measure in contract.measures for word in measure.words}
-        if defaults.REVENUE not in defined and (revenue := defaults.revenue(contract, self.languages)):
-            contract = replace(contract, measures=(revenue, *contract.measures))
-        return contract
+        revenue = defaults.revenue(contract, self.languages)
+        return self.define(replace(contract, measures=(revenue,) if revenue else ()), definitions)
+
+    def define(self, contract: Contract, definitions: Sequence[str]) -> Contract:
+        """The contract with these definitions made executable, or listed as unclear."""
+        return with_definitions(contract, definitions, Probe(contract, self.languages, self.ranks, self.ask))
 
     def _profiled(self, contract: Contract) -> Contract:
         tables = [

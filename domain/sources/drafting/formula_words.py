@@ -31,6 +31,7 @@ class FormulaReader:
         """`hints` is text around the formula, whose mention of a table settles which one a column is from."""
         self._contract = contract
         self._languages = languages
+        self.used: list[str] = []  # the measures that formulas were made of
         self._hinted = [
             table.name for table in contract.tables if re.search(rf"\b{re.escape(table.relation)}\b", hints, re.I)
         ]
@@ -82,6 +83,7 @@ class FormulaReader:
             return text
         for measure in self._contract.measures:
             if any(self._same(text, name) for name in measure.words):
+                self.used.append(measure.name)
                 return (
                     f"({measure.formula})"
                     if isinstance(formulas.parse(measure.formula), exp.Binary)

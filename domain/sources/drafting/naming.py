@@ -13,37 +13,7 @@ from domain.language import Languages, fold
 from domain.sources.contract import Contract, Table
 
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
-_SHORT_WORDS = frozenset(
-    {
-        "id",
-        "no",
-        "at",
-        "on",
-        "in",
-        "is",
-        "of",
-        "to",
-        "by",
-        "ip",
-        "tax",
-        "fee",
-        "key",
-        "day",
-        "end",
-        "net",
-        "job",
-        "low",
-        "age",
-        "per",
-        "max",
-        "min",
-        "url",
-        "api",
-        "zip",
-        "sub",
-        "buy",
-    }
-)
+_COMMON_RANK = 3000
 
 
 class Namer:
@@ -51,17 +21,36 @@ class Namer:
 
     def __init__(self, languages: Languages, ranks: Mapping[str, int]) -> None:
         self._languages = languages
+        self._initials: dict[str, str] = {}
+        self._separated = False
         own = {word for group in languages.groups for each in group for word in each} | languages.abbreviations.keys()
-        self._ranks = {word: rank for word, rank in ranks.items() if len(word) > 3} | dict.fromkeys(
-            own | _SHORT_WORDS, 500
-        )
+        self._ranks = {
+            word: rank for word, rank in ranks.items() if len(word) > 3 or (len(word) == 3 and rank < _COMMON_RANK)
+        }
+        self._ranks |= dict.fromkeys(own | set(languages.short_words), 500)
 
     def named(self, contract: Contract) -> Contract:
-        prefix = self._tag([table.relation for table in contract.tables if not table.view])
+        tables = [table for table in contract.tables if not table.view]
+        prefix = self._tag([table.relation for table in tables])
+        # Where a schema separates its words, an unbroken name is more likely one word than two.
+        names = [column.name for table in tables for column in table.columns]
+        self._separated = sum(len(_PARTS.findall(name)) > 1 for name in names) > len(names) / 4
+        # A table's own name is a word of this schema, in the dictionary or not.
+        own = [
+            word
+            for table in tables
+            for word in self._words(table.relation.removeprefix(prefix), split=not self._separated)
+        ]
+        self._ranks |= {word.removesuffix("s"): 500 for word in own if len(word) > 3}
+        # `cid` in a table of customers is "customer id", there and wherever it is repeated.
+        for table in sorted(tables, key=lambda each: -len(each.relation)):
+            if (short := f"{table.relation[0]}id".lower()) in table.by_name:
+                self._initials[short] = f"{self._words(table.relation, split=False)[0].removesuffix('s')} id"
         return replace(contract, tables=tuple(self._table(table, prefix) for table in contract.tables))
 
-    def words(self, identifier: str) -> list[str]:
-        pieces = [piece for part in _PARTS.findall(identifier) for piece in self._split(fold(part))]
+    def _words(self, identifier: str, *, split: bool) -> list[str]:
+        runs = [fold(part) for part in _PARTS.findall(identifier)]
+        pieces = [piece for run in runs for piece in (self._split(run) if split or run.endswith("id") else [run])]
         return [self._languages.abbreviations.get(piece, piece) for piece in pieces]
 
     def _table(self, table: Table, prefix: str) -> Table:
@@ -70,7 +59,15 @@ class Namer:
         return replace(table, words=self._phrases(table.relation, prefix), columns=tuple(columns))
 
     def _phrases(self, identifier: str, prefix: str) -> tuple[str, ...]:
-        return (" ".join(self.words(identifier.removeprefix(prefix))) or identifier,)
+        ways = (
+            " ".join(self._words(identifier.removeprefix(prefix), split=split))
+            for split in (not self._separated, self._separated)
+        )
+        return (
+            (self._initials[identifier],)
+            if identifier in self._initials
+            else tuple(dict.fromkeys(each or identifier for each in ways))
+        )
 
     def _tag(self, names: Sequence[str], known: str = "") -> str:
         """A start that all the names share and that is no word, such as `tbl`."""

@@ -28,7 +28,8 @@ def _table(table: Table, contract: Contract, languages: Languages) -> Table:
     ]
     table = replace(table, columns=tuple(columns))
     table = replace(table, label=_label(table, pointers, languages))
-    return replace(table, date=_date(table, languages))
+    currencies = [each.name for each in columns if languages.says(each.title.split(), "currency") and each.distinct > 1]
+    return replace(table, date=_date(table, languages), currency=next(iter(currencies), None))
 
 
 def _use(column: Column, in_key: bool, points: bool, languages: Languages) -> Use:
@@ -38,7 +39,13 @@ def _use(column: Column, in_key: bool, points: bool, languages: Languages) -> Us
     if column.kind.is_time:
         return Use.DATE
     if column.kind is Kind.TEXT:
-        return Use.KEY if points else Use.DETAIL if languages.says(words, "detail") else column.use
+        return (
+            Use.KEY
+            if points and languages.says(words, "key")
+            else Use.DETAIL
+            if languages.says(words, "detail")
+            else column.use
+        )
     if column.kind is Kind.BOOLEAN:
         return Use.FLAG
     low, high = Decimal(column.lowest or 0), Decimal(column.highest or 0)
@@ -52,7 +59,12 @@ def _use(column: Column, in_key: bool, points: bool, languages: Languages) -> Us
         and low < 100
         and not languages.says(words[:-1], "detail")
     )
-    if in_key or points or (column.kind is Kind.INTEGER and languages.says(words[-1:], "key") and not counts):
+    if (
+        in_key
+        or points
+        or languages.says(words[-1:], "coded")
+        or (column.kind is Kind.INTEGER and languages.says(words[-1:], "key") and not counts)
+    ):
         return Use.KEY
     if column.kind is Kind.INTEGER and low >= 0 and high <= 1 and column.distinct and not counts:
         return Use.FLAG

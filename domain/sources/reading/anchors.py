@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from domain.periods import DAY, whole_unit
 from domain.sources.contract import Contract
-from domain.sources.reading.items import Item, Link, Number, Value, When
-from domain.sources.reading.links import covers, find_links, unlinked
+from domain.sources.reading.items import Item, Number, Value, When
+from domain.sources.reading.links import covers, find_links, with_gaps
 from domain.sources.reading.names import Findings
 from domain.sources.reading.question import Question
 from domain.sources.reading.tokens import typed
@@ -17,8 +17,7 @@ from domain.sources.reading.tokens import typed
 def dropped(question: Question, contract: Contract, findings: Findings, sql: str) -> list[str]:
     """The question's anchors that do not appear in the SQL, as they were typed."""
     size = len(question.tokens)
-    links = find_links(question, contract, findings)
-    links += [Link(index, index + 1, None) for index in unlinked(links, size)]
+    links = with_gaps(find_links(question, contract, findings), size)
     _, likeliest = next(covers(links, size), (0, []))
     missing = []
     for link in likeliest:

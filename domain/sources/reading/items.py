@@ -131,6 +131,13 @@ class Limit(Item, frozen=True):
     threshold: Threshold
 
 
+class Undefined(Item, frozen=True):
+    """A word whose owner's definition could not be executed."""
+
+    KIND = "undefined"
+    word: str
+
+
 class Link(Struct, frozen=True):
     """One meaning of the tokens from `start` up to `end`. It has no item when they can be passed over."""
 

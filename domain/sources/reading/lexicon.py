@@ -13,7 +13,7 @@ from domain.language import Language, Languages, Phrase, phrase
 from domain.sources.contract import Contract, Table, Use
 from domain.sources.derived import per_contract
 from domain.sources.plan import Field, Meets, Named
-from domain.sources.reading.items import Amount, Attribute, Entity, Item, Link, Test
+from domain.sources.reading.items import Amount, Attribute, Entity, Item, Link, Test, Undefined
 
 Stems = frozenset[str]
 _LONGEST = 6
@@ -42,6 +42,8 @@ class Lexicon:
             self._add(measure.words, Amount(Named(measure.name)), cost=-0.1)
         for condition in contract.conditions:
             self._add(condition.words, Test(Meets(condition.name)), cost=-0.1, whole=True)
+        for unclear in contract.unclear:
+            self._add(unclear.words, Undefined("".join(unclear.words[:1])), cost=-0.2, whole=True)
         for table in contract.tables:
             self._add_table(table)
         for join in contract.joins:

@@ -67,6 +67,11 @@ def unlinked(links: Sequence[Link], size: int) -> list[int]:
     return left[0]
 
 
+def with_gaps(links: Sequence[Link], size: int) -> list[Link]:
+    """The links, and an empty one for each token that has none, so that the rest of a question can still be read."""
+    return [*links, *(Link(index, index + 1, None) for index in unlinked(links, size))]
+
+
 def covers(links: Sequence[Link], size: int) -> Iterator[tuple[float, list[Link]]]:
     """Each choice of links that covers every token once, cheapest first."""
     starting = _by_start(links)

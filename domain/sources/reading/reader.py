@@ -12,10 +12,11 @@ from domain.errors import Refused
 from domain.sources import formulas
 from domain.sources.compiler.statement import compile_plan
 from domain.sources.contract import Contract
+from domain.sources.defaults import as_asked, completed
 from domain.sources.plan import Among, Field, Has, Part, Plan
 from domain.sources.reading import follow_up
 from domain.sources.reading.assemble import assemble
-from domain.sources.reading.items import Link, Value, When
+from domain.sources.reading.items import Link, Undefined, Value, When
 from domain.sources.reading.links import covers, find_links, unlinked
 from domain.sources.reading.names import Findings
 from domain.sources.reading.patterns import Reading, Unreadable, apply
@@ -45,6 +46,7 @@ class Readings(Struct, frozen=True):
     unknown: tuple[str, ...] = ()
     understood: int = 0
     needs_seasons: bool = False
+    undefined: str | None = None
 
 
 def read(question: Question, contract: Contract, findings: Findings) -> Readings:
@@ -62,6 +64,8 @@ def read(question: Question, contract: Contract, findings: Findings) -> Readings
             break
         if not found and any(link.item == When(None) for link in cover):
             return Readings(understood=size, needs_seasons=True)
+        if not found and (undefined := [link.item.word for link in cover if isinstance(link.item, Undefined)]):
+            return Readings(understood=size, undefined=undefined[0])
         if (candidate := _candidate(question, contract, cover, cost)) and candidate.cost < found.get(
             candidate.plan, _NONE
         ).cost:
@@ -73,13 +77,14 @@ _NONE = Candidate(Plan(), float("inf"))
 
 
 def _candidate(question: Question, contract: Contract, cover: list[Link], cost: float) -> Candidate | None:
-    reading = Reading([link.item for link in cover if link.item], contract, question.previous)
+    previous = question.previous and as_asked(question.previous, contract)
+    reading = Reading([link.item for link in cover if link.item], contract, previous)
     try:
         apply(RULES, reading)
         plan = follow_up.edited(reading) if follow_up.continues(reading) else assemble(reading)
         bases = [grain for each in plan.figures for grain in formulas.grains(each, contract)] or [plan.subject or ""]
         detours: list[float] = []
-        plan = _direct(plan, bases, contract, detours)
+        plan = completed(_direct(plan, bases, contract, detours), contract)
     except (Unreadable, Refused):
         return None
     unsure = tuple(link.item for link in cover if isinstance(link.item, Value) and link.item.choices)

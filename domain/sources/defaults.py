@@ -1,0 +1,142 @@
+"""What a plan gets without being asked: the conditions that hold by default, and a split by currency."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from domain.sources import formulas
+from domain.sources.compiler.block import tested_fields
+from domain.sources.contract import EVERY_FIGURE, Contract, Use
+from domain.sources.plan import (
+    Aggregate,
+    Among,
+    Derived,
+    Field,
+    Figure,
+    Filter,
+    Has,
+    Meets,
+    Named,
+    Order,
+    Overall,
+    Plan,
+)
+from domain.sources.routes import routes
+
+
+def completed(plan: Plan, contract: Contract) -> Plan:
+    return _by_currency(_with_defaults(plan, contract), contract)
+
+
+def as_asked(plan: Plan, contract: Contract) -> Plan:
+    """The plan without its default conditions, for a follow-up to edit."""
+    defaults = {Meets(each.name) for each in contract.conditions if each.default_for}
+
+    def bare(figure: Figure) -> Figure:
+        if isinstance(figure, Named | Aggregate):
+            return replace(figure, filters=tuple(each for each in figure.filters if each not in defaults))
+        return figure
+
+    return replace(
+        plan,
+        figures=tuple(map(bare, plan.figures)),
+        filters=tuple(each for each in plan.filters if each not in defaults),
+    )
+
+
+def leaves(figure: Figure) -> list[Named | Aggregate]:
+    match figure:
+        case Derived():
+            return leaves(figure.first) + leaves(figure.second)
+        case Overall():
+            return leaves(figure.figure)
+    return [figure]
+
+
+def _with_defaults(plan: Plan, contract: Contract) -> Plan:
+    """A default gives way when the question itself speaks of its column, as "cancelled orders" does."""
+    figures = [*plan.figures, *(each.figure for each in plan.having)]
+    said = [*plan.filters, *(test for figure in figures for leaf in leaves(figure) for test in leaf.filters)]
+    said += [inner for test in said if isinstance(test, Has) for inner in test.filters]
+    spoken = {
+        (each.table, each.column)
+        for each in (*plan.by, *(field for test in said for field in tested_fields(test, contract)))
+    }
+    live = [
+        each
+        for each in contract.conditions
+        if each.default_for
+        and not spoken & {(field.table, field.column) for field in tested_fields(Meets(each.name), contract)}
+    ]
+
+    def on(table: str, measure: str = EVERY_FIGURE) -> tuple[Filter, ...]:
+        fitting = [each for each in live if {measure, EVERY_FIGURE} & {*each.default_for}]
+        return tuple(Meets(each.name) for each in fitting if routes(contract).reaches_one(table, each.table))
+
+    def of(leaf: Named | Aggregate) -> tuple[Filter, ...]:
+        return on(formulas.grains(leaf, contract)[0], leaf.measure if isinstance(leaf, Named) else EVERY_FIGURE)
+
+    wanted = [of(leaf) for figure in figures for leaf in leaves(figure)] or [on(plan.subject or plan.by[0].table)]
+    shared = tuple(each for each in wanted[0] if all(each in others for others in wanted))
+
+    def figure(part: Figure) -> Figure:
+        match part:
+            case Derived():
+                return Derived(part.operation, figure(part.first), figure(part.second))
+            case Overall():
+                return Overall(figure(part.figure))
+        return replace(part, filters=(*part.filters, *(each for each in of(part) if each not in shared)))
+
+    def nested(test: Filter) -> Filter:
+        if isinstance(test, Among):
+            return replace(test, plan=_with_defaults(test.plan, contract))
+        return replace(test, filters=(*test.filters, *on(test.field.table))) if isinstance(test, Has) else test
+
+    # Filters on children, such as the period of a customer's orders, bring the children's defaults with them.
+    children = [
+        field.table
+        for test in plan.filters
+        if not test.negated and not isinstance(test, Has | Among)
+        for field in tested_fields(test, contract)
+        if field.table
+    ]
+    bases = [grain for each in figures for grain in formulas.grains(each, contract)] or [plan.subject or ""]
+    passed = [hop.target for table in children for hop in routes(contract).route(bases[0], table) if hop.multiplies]
+    having = [
+        replace(
+            each, figure=figure(each.figure), value=each.value if isinstance(each.value, str) else figure(each.value)
+        )
+        for each in plan.having
+    ]
+    filters = dict.fromkeys((*map(nested, plan.filters), *shared, *(each for table in passed for each in on(table))))
+    return replace(plan, figures=tuple(map(figure, plan.figures)), having=tuple(having), filters=tuple(filters))
+
+
+def _by_currency(plan: Plan, contract: Contract) -> Plan:
+    """Amounts in different currencies are never added: each currency gets its own rows, and its own ranking."""
+    currencies = [found for figure in plan.figures for leaf in leaves(figure) if (found := _currency(leaf, contract))]
+    if not currencies or currencies[0] in plan.by:
+        return plan
+    if plan.limit or plan.within:
+        order = tuple(Order(each.column + 1, each.descending) for each in plan.order)
+        return replace(plan, by=(currencies[0], *plan.by), order=order, within=plan.within + 1)
+    order = tuple(Order(each.column + (each.column >= len(plan.by)), each.descending) for each in plan.order)
+    return replace(plan, by=(*plan.by, currencies[0]), order=order)
+
+
+def _currency(figure: Named | Aggregate, contract: Contract) -> Field | None:
+    if isinstance(figure, Named):
+        trees = formulas.aggregates_in(formulas.parse(contract.measure(figure.measure).formula))
+        fields = [field for tree in trees if tree.key != "count" for field in formulas.fields_in(tree)]
+    else:
+        fields = [figure.field] if figure.function != "count" and figure.field.column and not figure.field.since else []
+    for field in fields:
+        if (
+            contract.table(field.table).column(field.column or "").use in (Use.AMOUNT, Use.LEVEL)
+            and not contract.table(field.table).column(field.column or "").kind.name == "INTEGER"
+        ):
+            parents = [hop.target for hop in routes(contract).hops.get(field.table, ()) if hop.up]
+            for table in map(contract.table, (field.table, *parents)):
+                if table.currency:
+                    return Field(table.name, table.currency)
+    return None

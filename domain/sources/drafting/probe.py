@@ -1,0 +1,80 @@
+"""Trying a draft out: reading a phrase with it, and running a plan on the source."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from functools import cached_property
+
+import sqlglot
+from sqlglot import exp
+
+from domain.company import Calendar
+from domain.errors import Invalid, Refused
+from domain.language import Languages, phrase
+from domain.sources.compiler.statement import compile_plan
+from domain.sources.contract import Contract
+from domain.sources.drafting.profile import Ask
+from domain.sources.plan import Plan
+from domain.sources.reading.items import Item
+from domain.sources.reading.links import covers, find_links, with_gaps
+from domain.sources.reading.names import Findings, NameIndex, searchable
+from domain.sources.reading.question import Question
+from domain.sources.reading.reader import read
+from domain.sources.result import Cell
+from domain.voice import Voice
+
+_FEW_VALUES = 200  # definitions name statuses and kinds, not single customers
+_MOST_COLUMNS = 400
+
+
+class Probe:
+    def __init__(self, contract: Contract, languages: Languages, ranks: Mapping[str, int], ask: Ask) -> None:
+        self.languages = languages
+        self._first = contract
+        self._ranks = ranks
+        self._ask = ask
+
+    def plan(self, text: str, contract: Contract) -> Plan | None:
+        """The text's one reading, if it has exactly one."""
+        question, findings = self._looked_up(text, contract)
+        best = read(question, contract, findings).best
+        return best[0].plan if len(best) == 1 and not best[0].unsure else None
+
+    def meanings(self, text: str, contract: Contract) -> list[Item | None]:
+        """The likeliest meaning of each part of the text that has one."""
+        question, findings = self._looked_up(text, contract)
+        size = len(question.tokens)
+        _, links = next(covers(with_gaps(find_links(question, contract, findings), size), size), (0, []))
+        return [link.item for link in links]
+
+    def runs(self, plan: Plan, contract: Contract) -> bool:
+        with suppress(Refused, Invalid):
+            return bool(self._rows(plan, contract))
+        return False
+
+    def _rows(self, plan: Plan, contract: Contract) -> list[list[Cell]]:
+        query = sqlglot.parse_one(compile_plan(plan, contract, Calendar()), dialect=contract.dialect)
+        assert isinstance(query, exp.Query)
+        return self._ask(query)
+
+    def _looked_up(self, text: str, contract: Contract) -> tuple[Question, Findings]:
+        language = self.languages.detect(phrase(text), "en")
+        voice = Voice("it_IT" if language.code == "it" else "en_US", language.code)
+        question = Question.of(text, self.languages, voice, date(2000, 1, 1), Calendar()).in_terms_of(contract)
+        return question, self._names.find(question.tokens, self._ranks, language.words)
+
+    @cached_property
+    def _names(self) -> NameIndex:
+        contract, names = self._first, {}
+        few = [
+            each
+            for each in searchable(contract)
+            if each.column and contract.table(each.table).column(each.column).distinct <= _FEW_VALUES
+        ]
+        for field in few[:_MOST_COLUMNS]:
+            with suppress(Refused):
+                rows = self._rows(Plan(by=(field,), subject=field.table), contract)
+                names[field] = [row[0] for row in rows if isinstance(row[0], str)]
+        return NameIndex(names, self.languages)
