@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -29,6 +29,43 @@ class Calendar(Struct, frozen=True):
 
 class CalendarSet(Event, frozen=True, tag="company.calendar_set"):
     calendar: Calendar
+
+
+class Company(Struct, frozen=True):
+    """`public_address` is where people reach the app, for the links in mail."""
+
+    name: str = ""
+    public_address: str = ""
+
+
+class CompanySet(Event, frozen=True, tag="company.set"):
+    company: Company
+
+
+Security = Literal["starttls", "tls", "none"]
+
+
+class MailServer(Struct, frozen=True):
+    host: str
+    port: int
+    security: Security
+    sender: str
+    username: str = ""
+
+    @property
+    def account(self) -> tuple[str, int, Security, str]:
+        """Where and how a password would be sent."""
+        return self.host, self.port, self.security, self.username
+
+
+class MailServerSet(Event, frozen=True, tag="company.mail_server_set"):
+    """None turns mail off. The password is in the vault, never here."""
+
+    server: MailServer | None
+
+
+class TenantAdded(Event, frozen=True, tag="company.tenant_added"):
+    """The first event of every tenant but the first, which is there from the start."""
 
 
 STREAM: Stream[None] = Stream("company")

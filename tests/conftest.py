@@ -16,6 +16,7 @@ from ops.embedded.postgres import embedded_postgres
 from ops.settings import ModelSettings, Settings
 from ops.wiring import open_brain
 from tests.support.installation import Person, add_person, serving
+from tests.support.mailbox import Mailbox
 from tests.support.scripted import ScriptedModel
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -69,6 +70,13 @@ def shop_url(new_database):
 def model():
     with closing(ScriptedModel()) as scripted:
         yield scripted
+
+
+@pytest.fixture
+def mailbox():
+    """A mail server. `admin.do("set_mail_server", **mailbox.settings)` makes the installation use it."""
+    with closing(Mailbox()) as box:
+        yield box
 
 
 @pytest.fixture
@@ -143,7 +151,9 @@ def browse(chromium, brain, address):
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: request.url.startswith(address) or faults.append(request.url))
         if person:
-            page.goto(f"/sign-in/{Person(brain).do('create_sign_in_link', email=person.email).secret}")
+            page.goto(
+                f"/sign-in/{Person(brain, tenant=person.tenant).do('create_sign_in_link', email=person.email).secret}"
+            )
         return page
 
     yield open_page

@@ -1,1 +1,1 @@
-"""Each tenant's settings."""
+"""The tenants, and the settings of each."""

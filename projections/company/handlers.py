@@ -5,14 +5,43 @@ from collections.abc import Iterable
 import msgspec
 
 from adapters.postgres.database import Write
-from domain.company import CalendarSet
+from domain.access.actor import FIRST_TENANT
+from domain.company import CalendarSet, CompanySet, MailServerSet, TenantAdded
 from domain.events import Envelope
 from projections.projection import Projection
 
-COMPANY = Projection("company", "CREATE TABLE calendars (tenant text PRIMARY KEY, calendar jsonb NOT NULL)")
+COMPANY = Projection(
+    "company",
+    f"""
+    CREATE TABLE tenants (tenant text PRIMARY KEY);
+    INSERT INTO tenants VALUES ('{FIRST_TENANT}');
+    CREATE TABLE settings (tenant text, name text, value jsonb NOT NULL, PRIMARY KEY (tenant, name))
+    """,
+)
+
+
+def _set(at: Envelope, name: str, value: object) -> Write:
+    statement = (
+        "INSERT INTO settings VALUES (%s, %s, %s) ON CONFLICT (tenant, name) DO UPDATE SET value = excluded.value"
+    )
+    return statement, (at.tenant, name, msgspec.json.encode(value).decode())
+
+
+@COMPANY.on(TenantAdded)
+def tenant_added(event: TenantAdded, at: Envelope) -> Iterable[Write]:
+    yield "INSERT INTO tenants VALUES (%s)", (at.tenant,)
 
 
 @COMPANY.on(CalendarSet)
 def calendar_set(event: CalendarSet, at: Envelope) -> Iterable[Write]:
-    statement = "INSERT INTO calendars VALUES (%s, %s) ON CONFLICT (tenant) DO UPDATE SET calendar = excluded.calendar"
-    yield statement, (at.tenant, msgspec.json.encode(event.calendar).decode())
+    yield _set(at, "calendar", event.calendar)
+
+
+@COMPANY.on(CompanySet)
+def company_set(event: CompanySet, at: Envelope) -> Iterable[Write]:
+    yield _set(at, "company", event.company)
+
+
+@COMPANY.on(MailServerSet)
+def mail_server_set(event: MailServerSet, at: Envelope) -> Iterable[Write]:
+    yield _set(at, "mail_server", event.server)

@@ -15,7 +15,7 @@ from api.app import create_app
 from commands.access.authenticate import authenticate
 from commands.brain import Brain
 from commands.invoke import invoke
-from domain.access.actor import Actor, operator
+from domain.access.actor import FIRST_TENANT, Actor, operator
 from domain.access.credentials import Kind
 from domain.sources.result import number_in
 from ops.serve import address_of, claim_port
@@ -28,10 +28,11 @@ class Person:
     brain: Brain
     token: str | None = None
     email: str = ""
+    tenant: str = FIRST_TENANT
 
     @property
     def actor(self) -> Actor:
-        return authenticate(self.brain, Kind.TOKEN, self.token, "api") if self.token else operator()
+        return authenticate(self.brain, Kind.TOKEN, self.token, "api") if self.token else operator(self.tenant)
 
     def do(self, operation, /, key=None, **fields):
         return invoke(self.brain, self.actor, operation, msgspec.json.encode(fields), key)
@@ -45,9 +46,13 @@ class Person:
         )
 
 
-def add_person(brain, email, role="member", **more):
-    Person(brain).do("add_user", email=email, role=role, **more)
-    return Person(brain, Person(brain).do("create_token_for", email=email).secret, email)
+def add_person(brain, email, role="member", tenant=FIRST_TENANT, **more):
+    """The tenant is added too, if it is new."""
+    console = Person(brain, tenant=tenant)
+    if tenant not in [each.name for each in console.do("list_tenants").items]:
+        console.do("add_tenant", name=tenant)
+    console.do("add_user", email=email, role=role, **more)
+    return Person(brain, console.do("create_token_for", email=email).secret, email, tenant)
 
 
 def rows_of(reply):
