@@ -84,3 +84,8 @@ def view_of(call: Call, turn: chat.Turn) -> TurnView:
         vote_reason=turn.vote_reason,
         correction=turn.correction,
     )
+
+
+def may_read(call: Call, turn: chat.Turn) -> bool:
+    """Whether the caller may see the whole of a turn: its question, its answer and its steps."""
+    return turn.asker == call.actor.id

@@ -45,6 +45,7 @@ class Drafted(Struct, frozen=True):
     approved: bool
     tables: int
     measures: list[str]
+    unclear: list[str]
 
 
 @task(needs=Permission.MANAGE)
@@ -64,9 +65,8 @@ def add_source(call: Call, request: AddSource) -> Drafted:
         call.brain.log.vault.put(unit.sql, secret_name(source_id), url)
         version = unit.append(events.STREAM, source_id, [events.ContractDrafted(contract)]).version
         unit.append(events.STREAM, source_id, [events.ContractApproved(version)] * request.approve)
-        return Drafted(
-            request.name, version, request.approve, len(contract.tables), [each.name for each in contract.measures]
-        )
+        measures, unclear = [each.name for each in contract.measures], [each.definition for each in contract.unclear]
+        return Drafted(request.name, version, request.approve, len(contract.tables), measures, unclear)
 
     return call.once(save, Drafted).result()
 

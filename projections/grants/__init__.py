@@ -1,0 +1,1 @@
+"""Groups, grants and people's attributes."""

@@ -1,0 +1,80 @@
+from __future__ import annotations
+
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from adapters.postgres.database import Sql
+from domain.grants.events import Attributes, ResourceKind, Terms
+
+# A person or a group, and every group that it is in at any depth. OFFSET 0 keeps each step an index look-up, which
+# the planner would otherwise trade for a scan of all memberships at every level.
+_HOLDERS = """WITH RECURSIVE holders(id) AS (
+    SELECT %s::text
+    UNION SELECT m.group_id FROM holders h, LATERAL (SELECT group_id FROM memberships WHERE member = h.id OFFSET 0) m
+)"""
+LIVE_GRANTS = f"""{_HOLDERS} SELECT * FROM grants
+    WHERE holder = ANY(ARRAY(SELECT id FROM holders)) AND tenant = %s AND coalesce(expires > now(), true)"""
+
+
+class Group(Struct, frozen=True):
+    id: str
+    name: str
+    organisation: bool
+
+
+class Membership(Struct, frozen=True):
+    member: str
+    group_id: str
+    mapped: bool
+
+
+class Grant(Struct, frozen=True):
+    id: str
+    holder: str
+    kind: ResourceKind
+    resource: str
+    expires: datetime | None
+    terms: Terms
+
+
+def groups(sql: Sql, tenant: str) -> list[Group]:
+    return sql.all(Group, "SELECT * FROM groups WHERE tenant = %s ORDER BY organisation DESC, lower(name)", tenant)
+
+
+def group_named(sql: Sql, tenant: str, name: str) -> Group | None:
+    return sql.one(Group, "SELECT * FROM groups WHERE tenant = %s AND lower(name) = lower(%s)", tenant, name.strip())
+
+
+def memberships(sql: Sql, tenant: str) -> list[Membership]:
+    return sql.all(Membership, "SELECT * FROM memberships WHERE tenant = %s ORDER BY member, group_id, mapped", tenant)
+
+
+def memberships_of(sql: Sql, member: str) -> list[Membership]:
+    return sql.all(Membership, "SELECT * FROM memberships WHERE member = %s ORDER BY group_id, mapped", member)
+
+
+def holders(sql: Sql, member: str) -> set[str]:
+    """The person or group itself, and every group that it is in at any depth."""
+    return {row["id"] for row in sql.rows(f"{_HOLDERS} SELECT id FROM holders", member)}
+
+
+def grant(sql: Sql, tenant: str, grant_id: str) -> Grant | None:
+    return sql.one(Grant, "SELECT * FROM grants WHERE tenant = %s AND id = %s", tenant, grant_id)
+
+
+def everything(sql: Sql, tenant: str) -> list[Grant]:
+    """Newest first, with those that have expired."""
+    return sql.all(Grant, "SELECT * FROM grants WHERE tenant = %s ORDER BY position DESC", tenant)
+
+
+def held(sql: Sql, tenant: str, user_id: str, kind: ResourceKind | None = None) -> list[Grant]:
+    """The grants in force for a person: their own, and their groups'."""
+    statement = f"{LIVE_GRANTS} AND kind = coalesce(%s, kind) ORDER BY position"
+    return sql.all(Grant, statement, user_id, tenant, kind)
+
+
+def attributes(sql: Sql, tenant: str, user_id: str) -> Attributes:
+    found = sql.value("SELECT attributes FROM attributes WHERE tenant = %s AND user_id = %s", tenant, user_id)
+    return msgspec.convert(found or {}, Attributes)
