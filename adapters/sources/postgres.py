@@ -84,6 +84,11 @@ class PostgresSource:
                     yield _Rows(cursor, query, terms)
             except psycopg.errors.QueryCanceled:
                 raise Refused("The query was stopped after {seconds} seconds.", seconds=f"{terms.seconds:g}") from None
+            except psycopg.DataError as error:
+                if not query.limited:
+                    raise
+                # A row filter runs on hidden rows too, and the server's message quotes the value that it failed on.
+                raise Refused("The source refused the query: {cause}", cause=type(error).__name__) from None
 
     def close(self) -> None:
         self._engine.dispose()

@@ -76,7 +76,7 @@ def _earlier(turn: chat.Turn, sources: list[SourceRef]) -> Earlier:
     """A result can be built on only while its source stands as it did then."""
     answer = turn.decoded()
     if answer and answer.bases and answer.bases[0].source in sources:
-        return Earlier(turn.question, Basis(answer.bases[0].source, answer.bases[0].plan), answer.tables[0].query)
+        return Earlier(turn.question, Basis(answer.bases[0].source, answer.bases[0].plan), answer.tables[0].again)
     return Earlier(turn.question, None)
 
 

@@ -50,7 +50,7 @@ class GetRows(Input, frozen=True):
 def get_rows(call: Call, request: GetRows) -> Result:
     shown, executor = _shown(call, request.turn_id, request.table)
     sql = (
-        shown.query
+        shown.again
         if request.sort is None
         else _sorted(shown, request.sort, request.descending, executor.contract.dialect)
     )
@@ -63,7 +63,7 @@ def _sorted(shown: Result, column: int, descending: bool, dialect: str) -> str:
     """Wrapped, so that a top ten is sorted and not replaced by another ten."""
     if column >= len(shown.columns):
         raise Invalid("The table has no column {number}.", number=column)
-    inner = sqlglot.parse_one(shown.query, dialect=dialect)
+    inner = sqlglot.parse_one(shown.again, dialect=dialect)
     order = exp.Ordered(this=exp.Literal.number(column + 1), desc=descending, nulls_first=False)
     rows = exp.Subquery(this=inner, alias=exp.TableAlias(this=exp.to_identifier("shown")))
     return exp.select("*").from_(rows).order_by(order).sql(dialect)
@@ -82,7 +82,7 @@ def export_table(call: Call, request: ExportTable) -> Download:
     shown, executor = _shown(call, request.turn_id, request.table)
     # Written whole before any of it is sent, so that a failure is an error and never a short file.
     file = tempfile.TemporaryFile()  # noqa: SIM115
-    with executor.open(shown.query, _EXPORT_SECONDS) as (_, rows):
+    with executor.open(shown.again, _EXPORT_SECONDS) as (_, rows):
 
         def cells() -> Iterator[list[Cell]]:
             while batch := rows.fetch(_BATCH):

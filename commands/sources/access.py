@@ -1,18 +1,29 @@
-"""Which sources a person may ask."""
+"""Which sources a person may ask, and under what limits."""
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from commands.call import Call
-from domain.access.actor import Permission
+from domain.access.actor import Actor, Role, Sensitivity
 from domain.errors import NotFound
+from domain.grants.events import Attributes, Terms
+from domain.grants.limits import Limits
 from domain.sources.events import SourceRef
+from projections.grants import queries as grants
 from projections.sources import queries as sources
 
 
 def usable_sources(call: Call) -> list[SourceRef]:
-    """The approved sources that the caller may read, as they stand now."""
-    found = sources.everything(call.sql, call.actor.tenant) if call.actor.may(Permission.MANAGE) else []
-    return [SourceRef(source.id, source.name, source.approved) for source in found if source.approved]
+    """The approved sources that the caller may read, as they stand now. Admins and owners read all of a source."""
+    actor = call.actor
+    if not _cleared(actor):
+        return []
+    if actor.role is Role.ADMIN:
+        found = sources.everything(call.sql, actor.tenant)
+        return [SourceRef(source.id, source.name, source.approved) for source in found if source.approved]
+    by_source = groupby(grants.ways(call.sql, actor.tenant, actor.id), lambda way: way.id)
+    return [source for _, ways in by_source if (source := _reached(call, list(ways)))]
 
 
 def usable_source(call: Call, name: str) -> SourceRef:
@@ -20,3 +31,26 @@ def usable_source(call: Call, name: str) -> SourceRef:
         if source.name == name:
             return source
     raise NotFound("There is no approved source called {name} that you may use.", name=name)
+
+
+def manages(actor: Actor, source: sources.Source) -> bool:
+    """Whether the actor may read the source's contract whole, samples and all, and change it."""
+    return _cleared(actor) and (actor.role is Role.ADMIN or source.owner == actor.id)
+
+
+def limits_by(call: Call, source: SourceRef, terms: Terms, attributes: Attributes) -> Limits | None:
+    """What a grant with these terms gives the caller, or None if they no longer fit the contract."""
+    known = attributes | {"id": (call.actor.id,), "email": (call.actor.email,)}
+    return call.brain.library.limits(call.actor.tenant, source, terms, tuple(known.items()))
+
+
+def _cleared(actor: Actor) -> bool:
+    return actor.clearance.covers(Sensitivity.INTERNAL)
+
+
+def _reached(call: Call, ways: list[grants.Way]) -> SourceRef | None:
+    whole = SourceRef(ways[0].id, ways[0].name, ways[0].approved)
+    if any(way.terms == Terms() for way in ways):
+        return whole
+    limits = dict.fromkeys(each for way in ways if (each := limits_by(call, whole, way.terms, way.attributes)))
+    return SourceRef(whole.id, whole.name, whole.version, tuple(limits)) if limits else None

@@ -10,9 +10,10 @@ from adapters.cancel import Cancel
 from adapters.sources.source import Rows, Source, Terms
 from adapters.telemetry import span
 from commands.call import Call
+from domain.grants.sight import Sight
 from domain.sources.contract import Contract
 from domain.sources.events import SourceRef
-from domain.sources.guard import guard
+from domain.sources.guard import Guarded, guard
 from domain.sources.result import SHOWN_ROWS, Result, cell
 from projections.company import queries as company
 
@@ -21,18 +22,25 @@ SECONDS = 60
 
 @dataclass(frozen=True)
 class Executor:
+    """`contract` is what a query may name, and `sight` which rows it reads. With none, it reads them all."""
+
     name: str
     contract: Contract
     driver: Source
     time_zone: str = "UTC"
     cancel: Cancel = field(default_factory=Cancel)
+    sight: Sight | None = None
 
     @classmethod
-    def of(cls, call: Call, source: SourceRef, cancel: Cancel | None = None) -> Executor:
-        """`source` must come from `access`, which is what makes it the caller's to read."""
+    def of(cls, call: Call, source: SourceRef, cancel: Cancel | None = None, *, fixed: bool = True) -> Executor:
+        """`source` must come from `access`, which is what makes it the caller's to read.
+
+        Without `fixed`, the contract's fixed filters are left out. A grant's never are.
+        """
         library, tenant = call.brain.library, call.actor.tenant
         zone = company.calendar(call.sql, tenant).time_zone
-        return cls(source.name, library.contract(tenant, source), library.driver(source.id), zone, cancel or Cancel())
+        contract, sight = library.contract(tenant, source), Sight(library.whole(tenant, source), source.limits, fixed)
+        return cls(source.name, contract, library.driver(source.id), zone, cancel or Cancel(), sight)
 
     def run(self, sql: str, *, offset: int = 0, limit: int = SHOWN_ROWS, seconds: float = SECONDS) -> Result:
         """At most `limit` rows are fetched. The rest are counted."""
@@ -40,15 +48,16 @@ class Executor:
             skipped = rows.skip(offset) if offset else 0
             page = rows.fetch(limit)
             total = skipped + len(page) + (rows.skip() if len(page) == limit else 0)
-            return Result(self.name, query, rows.columns, rows.kinds(page), [[*map(cell, row)] for row in page], total)
+            cells = [[*map(cell, row)] for row in page]
+            return Result(self.name, query.sql, rows.columns, rows.kinds(page), cells, total, asked=query.asked)
 
     @contextmanager
-    def open(self, sql: str, seconds: float) -> Iterator[tuple[str, Rows]]:
+    def open(self, sql: str, seconds: float) -> Iterator[tuple[Guarded, Rows]]:
         """The query as it really runs, and its rows."""
         with span("guard", source=self.name):
-            guarded = guard(sql, self.contract)
+            guarded = guard(sql, self.contract, self.sight.narrow if self.sight else None)
         with (
             span("source", source=self.name),
             self.driver.read(guarded, Terms(seconds, self.time_zone, self.cancel)) as rows,
         ):
-            yield guarded.sql, rows
+            yield guarded, rows

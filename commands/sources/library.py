@@ -5,11 +5,17 @@ from __future__ import annotations
 import threading
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from adapters.postgres.database import Sql
 from adapters.postgres.log import Log
 from adapters.sources.connect import connect
 from adapters.sources.source import Source
-from domain.errors import NotFound
+from domain.errors import Invalid, NotFound, Refused
+from domain.grants.events import Terms
+from domain.grants.limits import Limits
+from domain.grants.restrict import restricted
+from domain.grants.terms import limits_of
 from domain.sources import events
 from domain.sources.contract import Contract
 from domain.sources.events import ContractDrafted, SourceRef
@@ -26,6 +32,7 @@ class Library:
         self._drivers: dict[str, Source] = {}
         self._lock = threading.Lock()
         self.contract = lru_cache(maxsize=256)(self._contract)
+        self.limits = lru_cache(maxsize=8192)(self._limits)
 
     def driver(self, source_id: str) -> Source:
         url = self._log.vault.get(self._sql, secret_name(source_id)) or ""
@@ -38,9 +45,25 @@ class Library:
         for driver in self._drivers.values():
             driver.close()
 
+    def whole(self, tenant: str, source: SourceRef) -> Contract:
+        """The contract without the reference's limits. It is for the guard, and never to be shown."""
+        return self.contract(tenant, replace(source, limits=()))
+
     def _contract(self, tenant: str, source: SourceRef) -> Contract:
+        """The contract as far as the reference's limits let it be known."""
+        if source.limits:
+            return restricted(self.whole(tenant, source), source.limits)
         stream = events.STREAM.name(source.id)
         for recorded in self._log.stream(self._sql, tenant, stream, source.version - 1, source.version):
             if isinstance(recorded.event, ContractDrafted) and recorded.event.contract:
                 return recorded.event.contract
         raise NotFound("{name} has no contract of version {version}.", name=source.name, version=source.version)
+
+    def _limits(
+        self, tenant: str, source: SourceRef, terms: Terms, attributes: tuple[tuple[str, tuple[str, ...]], ...]
+    ) -> Limits | None:
+        """What a grant gives a person, or None if its terms no longer fit the contract."""
+        try:
+            return limits_of(terms, self.whole(tenant, source), dict(attributes))
+        except (Invalid, Refused):
+            return None

@@ -26,7 +26,7 @@ class _Kept:
     took = 0.0
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _kept(source: SourceRef) -> _Kept:
     """The key holds all that limits what may be read, so people share an index only if they see the same rows."""
     return _Kept()

@@ -8,15 +8,16 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from sqlglot import exp
 
-from adapters.sources.connect import connect, lasting_url
+from adapters.sources.connect import connect, is_local, lasting_url
 from commands.brain import languages
 from commands.call import Call
 from commands.operation import Input, command, query, task
+from commands.sources.access import manages
 from commands.sources.executor import Executor
 from commands.sources.library import secret_name
 from commands.unit import Unit, new_id
-from domain.access.actor import Permission
-from domain.errors import Conflict, NotFound
+from domain.access.actor import FIRST_TENANT, Permission
+from domain.errors import Conflict, Forbidden, NotFound
 from domain.events import Receipt
 from domain.sources import events
 from domain.sources.contract import Contract
@@ -50,6 +51,8 @@ class Drafted(Struct, frozen=True):
 
 @task(needs=Permission.MANAGE)
 def add_source(call: Call, request: AddSource) -> Drafted:
+    if is_local(request.url.strip()) and not (call.actor.may(Permission.OPERATE) or call.actor.tenant == FIRST_TENANT):
+        raise Forbidden("Only the operator can add a source by a file or a socket of this machine.")
     url = lasting_url(request.url.strip())
     with closing(connect(url)) as driver:
         executor = Executor(request.name, driver.structure(), driver)
@@ -80,13 +83,13 @@ def _register(unit: Unit, name: str, location: str) -> str:
 
 def managed_source(context: Call | Unit, name: str) -> sources.Source:
     """A source whose contract the caller may read whole and change."""
-    if source := sources.by_name(context.sql, context.actor.tenant, name):
+    if (source := sources.by_name(context.sql, context.actor.tenant, name)) and manages(context.actor, source):
         return source
     raise NotFound("There is no source called {name}.", name=name)
 
 
 class GetContract(Input, frozen=True):
-    """Show a source's contract: the latest draft, or the version given."""
+    """Show a source's contract to its owner or an admin: the latest draft, or the version given."""
 
     source: SourceName
     version: Annotated[int, Meta(ge=1, le=10**9)] | None = None
@@ -98,7 +101,7 @@ class VersionedContract(Struct, frozen=True):
     contract: Contract
 
 
-@query(needs=Permission.MANAGE)
+@query(needs=Permission.CHAT)
 def get_contract(call: Call, request: GetContract) -> VersionedContract:
     source = managed_source(call, request.source)
     version = request.version or source.latest
@@ -107,13 +110,13 @@ def get_contract(call: Call, request: GetContract) -> VersionedContract:
 
 
 class ApproveContract(Input, frozen=True):
-    """Approve the latest draft of a source's contract, so that it is the one that answers."""
+    """As its owner or an admin, approve the latest draft of a source's contract, so that it is the one that answers."""
 
     source: SourceName
     version: int
 
 
-@command(needs=Permission.MANAGE)
+@command(needs=Permission.CHAT)
 def approve_contract(unit: Unit, request: ApproveContract) -> Receipt:
     source = managed_source(unit, request.source)
     return unit.append(events.STREAM, source.id, events.approve(request.version, source.latest, source.approved))

@@ -1,4 +1,4 @@
-"""A source's life: added, given a contract, approved."""
+"""A source's life: added, given a contract and an owner, approved, queried."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from domain.errors import Conflict
 from domain.events import Event, Stream
+from domain.grants.limits import Limits
 from domain.sources.contract import Contract
 
 
@@ -28,15 +29,35 @@ class ContractApproved(Event, frozen=True, tag="source.contract_approved"):
     version: int
 
 
+class OwnerNamed(Event, frozen=True, tag="source.owner_named"):
+    owner: str | None
+
+
+class ConsoleQueried(Event, frozen=True, tag="console.queried"):
+    """`rows` is null if the query was refused or failed. `format` is that of the file, if it was exported."""
+
+    personal = ("sql",)
+
+    source_id: str
+    rows: int | None
+    format: str | None = None
+    sql: str = ""
+
+
+CONSOLE: Stream[None] = Stream("console")
 STREAM: Stream[None] = Stream("source")
 
 
 class SourceRef(Struct, frozen=True):
-    """A source under one version of its contract."""
+    """A source under one version of its contract, as one person may read it.
+
+    `limits` has an entry for each of their grants, and none if they may read all of it.
+    """
 
     id: str
     name: str
     version: int
+    limits: tuple[Limits, ...] = ()
 
 
 def approve(version: int, latest: int, approved: int | None) -> list[Event]:

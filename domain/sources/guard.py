@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 import sqlglot
 from msgspec import Struct
 from sqlglot import exp
@@ -19,14 +22,33 @@ LONGEST_SQL = 100_000
 
 
 class Guarded(Struct, frozen=True):
-    """A single read of the contract's own tables and columns."""
+    """A single read of the contract's own tables and columns.
+
+    `asked` is the query before its tables were narrowed, if any was. It is `limited` if a grant kept rows from it.
+    """
 
     sql: str
     tables: frozenset[str]
+    asked: str = ""
+    limited: bool = False
 
 
-def guard(sql: str, contract: Contract) -> Guarded:
-    try:
+def guard(sql: str, contract: Contract, narrow: Callable[[exp.Query], bool] | None = None) -> Guarded:
+    """`narrow` rewrites the checked query in place, and says whether a grant kept rows from it."""
+    tree = resolved(sql, contract)
+    with _explained():
+        tables = frozenset(table_of(node, contract).name for node in tree.find_all(exp.Table) if node.db)
+        asked = tree.sql(contract.dialect, comments=False, pretty=True)
+        if not narrow:
+            return Guarded(asked, tables)
+        limited = narrow(tree)
+        narrowed = tree.sql(contract.dialect, comments=False, pretty=True)
+        return Guarded(narrowed, tables, "" if narrowed == asked else asked, limited)
+
+
+def resolved(sql: str, contract: Contract) -> exp.Query:
+    """The checked query, with each column under its table's alias. Real tables, and only they, have a schema."""
+    with _explained():
         tree = _one_query(sql, contract)
         for node in tree.walk():
             _allow(node)
@@ -36,7 +58,18 @@ def guard(sql: str, contract: Contract) -> Guarded:
         tree = qualify(tree, dialect=contract.dialect, schema=_schema(contract), identify=True)
         _require_known_columns(tree, contract)
         _restore_case(tree, spellings, tables, contract)
-        return Guarded(tree.sql(contract.dialect, comments=False, pretty=True), frozenset(each.name for each in tables))
+        return tree
+
+
+def table_of(node: exp.Table, contract: Contract) -> Table:
+    """The table that a real one of a resolved query stands for."""
+    return _relations(contract)[folded(node.db, contract), node.name]
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
     except RecursionError:
         raise Invalid("The SQL is nested too deeply.") from None
     except sqlglot.errors.ParseError as error:
@@ -130,14 +163,15 @@ def _columns_of(alias: str, scope: Scope | None, contract: Contract) -> list[str
 
 def _restore_case(tree: exp.Query, spellings: list[str], tables: list[Table], contract: Contract) -> None:
     """Where a dialect ignores case, names were folded. The result's columns get their spelling back."""
-    if _folded("A", contract) == "a":
+    if folded("A", contract) == "a":
         names = {name.lower(): name for name in (*(each.name for t in tables for each in t.columns), *spellings)}
         for output in tree.selects:
             if isinstance(output, exp.Alias):
                 output.set("alias", exp.to_identifier(names.get(output.alias, output.alias), quoted=True))
 
 
-def _folded(name: str, contract: Contract) -> str:
+def folded(name: str, contract: Contract) -> str:
+    """A name as resolved queries spell it."""
     return normalize_identifiers(exp.to_identifier(name, quoted=True), dialect=contract.dialect).name
 
 
@@ -145,8 +179,8 @@ def _folded(name: str, contract: Contract) -> str:
 def _relations(contract: Contract) -> dict[tuple[str, str], Table]:
     relations = {}
     for table in contract.tables:
-        relation = _folded(table.relation, contract)
-        relations[_folded(table.schema, contract), relation] = table
+        relation = folded(table.relation, contract)
+        relations[folded(table.schema, contract), relation] = table
         if table.name == table.relation or table.schema == contract.default_schema:
             relations["", relation] = table
     return relations
@@ -156,6 +190,6 @@ def _relations(contract: Contract) -> dict[tuple[str, str], Table]:
 def _schema(contract: Contract) -> MappingSchema:
     schemas: dict[str, dict[str, dict[str, str]]] = {}
     for table in contract.tables:
-        columns = {_folded(column.name, contract): "UNKNOWN" for column in table.columns}
-        schemas.setdefault(_folded(table.schema, contract), {})[_folded(table.relation, contract)] = columns
+        columns = {folded(column.name, contract): "UNKNOWN" for column in table.columns}
+        schemas.setdefault(folded(table.schema, contract), {})[folded(table.relation, contract)] = columns
     return MappingSchema(dict(schemas), dialect=contract.dialect, normalize=False)

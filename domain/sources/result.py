@@ -20,7 +20,10 @@ _LARGEST_SAFE_INTEGER = 2**53 - 1
 
 
 class Result(Struct, frozen=True):
-    """`query` is what really ran. `rows` may be only a part of its `total_rows`."""
+    """`query` is what really ran. `rows` may be only a part of its `total_rows`.
+
+    `asked` is the query before filters and grants were written into it, if any were.
+    """
 
     source: str
     query: str
@@ -29,6 +32,12 @@ class Result(Struct, frozen=True):
     rows: list[list[Cell]]
     total_rows: int
     styles: tuple[Style, ...] = ()
+    asked: str = ""
+
+    @property
+    def again(self) -> str:
+        """The SQL that reads it again, under whatever rights hold then."""
+        return self.asked or self.query
 
     def style(self, column: int) -> Style:
         return self.styles[column] if self.styles else "plain"

@@ -14,7 +14,7 @@ _HOLDERS = """WITH RECURSIVE holders(id) AS (
     SELECT %s::text
     UNION SELECT m.group_id FROM holders h, LATERAL (SELECT group_id FROM memberships WHERE member = h.id OFFSET 0) m
 )"""
-LIVE_GRANTS = f"""{_HOLDERS} SELECT * FROM grants
+_LIVE_GRANTS = f"""{_HOLDERS} SELECT * FROM grants
     WHERE holder = ANY(ARRAY(SELECT id FROM holders)) AND tenant = %s AND coalesce(expires > now(), true)"""
 
 
@@ -37,6 +37,17 @@ class Grant(Struct, frozen=True):
     resource: str
     expires: datetime | None
     terms: Terms
+
+
+class Way(Struct, frozen=True):
+    """One way in which a person reaches an approved source: by a grant, or with no `grant` as its owner."""
+
+    id: str
+    name: str
+    approved: int
+    grant: str | None
+    terms: Terms
+    attributes: Attributes
 
 
 def groups(sql: Sql, tenant: str) -> list[Group]:
@@ -71,8 +82,23 @@ def everything(sql: Sql, tenant: str) -> list[Grant]:
 
 def held(sql: Sql, tenant: str, user_id: str, kind: ResourceKind | None = None) -> list[Grant]:
     """The grants in force for a person: their own, and their groups'."""
-    statement = f"{LIVE_GRANTS} AND kind = coalesce(%s, kind) ORDER BY position"
+    statement = f"{_LIVE_GRANTS} AND kind = coalesce(%s, kind) ORDER BY position"
     return sql.all(Grant, statement, user_id, tenant, kind)
+
+
+def ways(sql: Sql, tenant: str, user_id: str) -> list[Way]:
+    """All that authorising a request on sources needs, in one round trip."""
+    statement = f"""SELECT s.id, s.name, s.approved, g.id AS grant, coalesce(g.terms, '{{}}') AS terms,
+            coalesce(a.attributes, '{{}}') AS attributes
+        FROM (
+            SELECT id, resource, terms, position FROM ({_LIVE_GRANTS} AND kind = 'source') live
+            UNION ALL SELECT NULL, id, NULL, 0 FROM sources WHERE tenant = %s AND owner = %s
+        ) g
+        JOIN sources s ON s.id = g.resource AND s.approved IS NOT NULL
+        JOIN users u ON u.id = %s AND u.active
+        LEFT JOIN attributes a ON a.user_id = u.id
+        ORDER BY s.name, g.position"""
+    return sql.all(Way, statement, user_id, tenant, tenant, user_id, user_id)
 
 
 def attributes(sql: Sql, tenant: str, user_id: str) -> Attributes:

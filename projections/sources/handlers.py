@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from adapters.postgres.database import Write
 from domain.events import Envelope
-from domain.sources.events import ContractApproved, ContractDrafted, SourceAdded
+from domain.sources.events import ContractApproved, ContractDrafted, OwnerNamed, SourceAdded
 from projections.projection import Projection
 
 SOURCES = Projection(
@@ -12,7 +12,7 @@ SOURCES = Projection(
     """
     CREATE TABLE sources (
         id text PRIMARY KEY, tenant text NOT NULL, name text NOT NULL, location text NOT NULL,
-        latest integer NOT NULL DEFAULT 0, approved integer, UNIQUE (tenant, name)
+        latest integer NOT NULL DEFAULT 0, approved integer, owner text, UNIQUE (tenant, name)
     )
     """,
 )
@@ -31,3 +31,8 @@ def drafted(event: ContractDrafted, at: Envelope) -> Iterable[Write]:
 @SOURCES.on(ContractApproved)
 def approved(event: ContractApproved, at: Envelope) -> Iterable[Write]:
     yield "UPDATE sources SET approved = %s WHERE id = %s", (event.version, at.subject)
+
+
+@SOURCES.on(OwnerNamed)
+def owner_named(event: OwnerNamed, at: Envelope) -> Iterable[Write]:
+    yield "UPDATE sources SET owner = %s WHERE id = %s", (event.owner, at.subject)

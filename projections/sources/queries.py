@@ -13,6 +13,7 @@ class Source(Struct, frozen=True):
     location: str
     latest: int
     approved: int | None
+    owner: str | None
 
 
 def everything(sql: Sql, tenant: str) -> list[Source]:

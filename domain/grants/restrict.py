@@ -1,0 +1,146 @@
+"""The contract as a person under limits may know it. It is all that the reader, the compiler and the models get."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from domain.errors import BrainError
+from domain.grants.belonging import reached
+from domain.grants.limits import Limits
+from domain.grants.mentions import Unspoken
+from domain.sources import formulas
+from domain.sources.contract import Column, Contract, Join, Measure, Table, Unclear, Use
+from domain.sources.plan import Named
+from domain.sources.routes import routes
+
+
+def restricted(whole: Contract, limits: Sequence[Limits]) -> Contract:
+    if not limits:
+        return whole
+    grants = [(each, reached(dict(each.filters), whole)) for each in limits]
+    tables = {each.name: shown for each in whole.tables if (shown := _table(each, grants))}
+    joins = tuple(join for join in whole.joins if _stands(join, tables))
+    bare = Contract(whole.dialect, tuple(tables.values()), joins, default_schema=whole.default_schema)
+    meaning = _Meaning(whole, bare, frozenset(set.intersection(*(filtered for _, filtered in grants))))
+    shown = replace(
+        bare,
+        measures=tuple(filter(meaning.keeps_measure, whole.measures)),
+        conditions=tuple(each for each in whole.conditions if meaning.keeps(each.sql, each.table)),
+        checks=tuple(each for each in whole.checks if meaning.keeps(each.sql, each.table)),
+    )
+    return replace(_with_prose(whole, shown), unclear=_unclear(whole, shown))
+
+
+def _table(table: Table, grants: list[tuple[Limits, set[str]]]) -> Table | None:
+    """A column keeps its statistics only if some grant gives all its rows."""
+    given = {name for limits, _ in grants for name in limits.columns_of(table)}
+    entire = {name for limits, filtered in grants if table.name not in filtered for name in limits.columns_of(table)}
+    columns = [each if each.name in entire else _bare(each) for each in table.columns if each.name in given]
+    if not columns:
+        return None
+    if table.currency and table.currency not in given:  # its amounts can no longer be kept apart, so none adds up
+        columns = [replace(each, use=Use.DETAIL) if each.use in (Use.AMOUNT, Use.LEVEL) else each for each in columns]
+    # Without its key, a row is told from its namesakes by all that is left of it.
+    key = table.key if given >= {*table.key} else tuple(each.name for each in columns if each.use is not Use.SECRET)
+    return replace(
+        table,
+        columns=tuple(columns),
+        key=key,
+        label=tuple(name for name in table.label if name in given),
+        date=table.date if table.date in given else None,
+        currency=table.currency if table.currency in given else None,
+        rows=table.rows if entire else 0,
+        filter=None,
+    )
+
+
+def _bare(column: Column) -> Column:
+    """Built up, not stripped down, so that a statistic added to columns later is withheld too."""
+    known = (column.name, column.kind, column.use, column.words, column.description)
+    return Column(*known, has_nulls=column.has_nulls, preferred=column.preferred)
+
+
+def _stands(join: Join, tables: dict[str, Table]) -> bool:
+    ends = ((join.child, join.child_columns), (join.parent, join.parent_columns))
+    return all(name in tables and {*columns} <= tables[name].by_name.keys() for name, columns in ends)
+
+
+@dataclass(frozen=True)
+class _Meaning:
+    """Whether a formula still means on the `shown` tables what it meant on the `whole` ones."""
+
+    whole: Contract
+    shown: Contract
+    filtered: frozenset[str]
+
+    def keeps(self, sql: str, *tables: str) -> bool:
+        try:
+            tree = formulas.parse(sql)
+            fields = formulas.fields_in(tree)
+            for field in fields:
+                self.shown.table(field.table).column(field.column or "")
+            names = {self.shown.table(name).name for name in (*tables, *(field.table for field in fields))}
+            same = all(routes(self.shown).route(*ends) == routes(self.whole).route(*ends) for ends in self._ends(names))
+        except BrainError:
+            return False
+        return same and not any(map(self._names_a_row, tree.find_all(exp.Predicate)))
+
+    def keeps_measure(self, measure: Measure) -> bool:
+        if not self.keeps(measure.formula) or not self.keeps(measure.date or "TRUE"):
+            return False
+        tables = {field.table for field in formulas.fields_in(formulas.parse(measure.formula))}
+        if any(self.whole.table(name).currency != self.shown.table(name).currency for name in tables):
+            return False
+        try:
+            date = formulas.date_of(Named(measure.name), replace(self.shown, measures=(measure,)))
+            return date in (None, formulas.date_of(Named(measure.name), self.whole))
+        except BrainError:
+            return False
+
+    def _ends(self, tables: set[str]) -> list[tuple[str, str]]:
+        return [ends for ends in permutations(tables, 2) if routes(self.whole).reaches_one(*ends)]
+
+    def _names_a_row(self, test: exp.Expr) -> bool:
+        """As `customers.name <> 'Acme'` does. That row may be one that the person cannot read."""
+        fields = [each for each in formulas.fields_in(test) if each.table in self.filtered]
+        quotes = any(each.is_string for each in test.find_all(exp.Literal))
+        return quotes and any(each.column in self.whole.table(each.table).label for each in fields)
+
+
+def _with_prose(whole: Contract, shown: Contract) -> Contract:
+    unspoken = Unspoken(whole, shown)
+
+    def described(table: Table) -> Table:
+        columns = [replace(each, description=unspoken.or_nothing(each.description)) for each in table.columns]
+        return replace(table, columns=tuple(columns), description=unspoken.or_nothing(table.description))
+
+    return replace(
+        shown,
+        tables=tuple(map(described, shown.tables)),
+        measures=tuple(replace(each, definition=unspoken.or_nothing(each.definition)) for each in shown.measures),
+        conditions=tuple(replace(each, definition=unspoken.or_nothing(each.definition)) for each in shown.conditions),
+        checks=tuple(each for each in shown.checks if not unspoken.within(each.name)),
+        synonyms=tuple(each for each in whole.synonyms if not unspoken.within(f"{each.phrase} {each.means}")),
+        glossary=unspoken.without(whole.glossary),
+        hints=unspoken.without(whole.hints),
+    )
+
+
+def _unclear(whole: Contract, shown: Contract) -> tuple[Unclear, ...]:
+    """The words for what was lost stay reserved, so that a question is declined and never read as something else."""
+    unspoken = Unspoken(whole, shown)
+    unnamed = Unspoken(replace(whole, measures=(), conditions=()), shown)
+    kept = {*shown.measures, *shown.conditions}
+    lost = [Unclear(each.words or (each.name,), "") for each in whole.measures if each not in kept]
+    lost += [Unclear(each.words, "") for each in whole.conditions if each not in kept]
+    lost += [Unclear((each.phrase,), "") for each in whole.synonyms if unspoken.within(each.means)]
+    return tuple(
+        Unclear(words, unspoken.or_nothing(each.definition))
+        for each in (*whole.unclear, *lost)
+        if (words := unnamed.without(each.words))
+    )
