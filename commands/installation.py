@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from msgspec import Struct
 
-from adapters.postgres import chain
+from adapters.postgres import chain, rotation
 from commands.call import Call
 from commands.operation import Input, query, task
-from domain.access.actor import Permission
+from domain import company
+from domain.access.actor import Permission, operator
 from domain.errors import BrainError
 from projections import following, rebuild
+from projections.company import queries as settings
 from projections.usage import queries as usage
 
 
@@ -76,3 +80,21 @@ def rebuild_read_models(call: Call, request: RebuildReadModels) -> Rebuilt:
     if request.check:
         return Rebuilt(log.head(call.sql), rebuild.differences(call.sql, log))
     return Rebuilt(rebuild.rebuild(call.sql, log), {})
+
+
+class RotateKey(Input, frozen=True):
+    """Replace the installation's key, and seal every secret, stream key and stored reply under the new one."""
+
+
+class Rotated(Struct, frozen=True):
+    values: int
+    key_file: str
+
+
+@task(needs=Permission.OPERATE)
+def rotate_key(call: Call, request: RotateKey) -> Rotated:
+    values = rotation.rotate(call.sql, call.brain.log)
+    for tenant in settings.tenants(call.sql):
+        theirs = replace(call, actor=operator(tenant, call.actor.channel))
+        theirs.write(lambda unit: unit.append(company.STREAM, unit.actor.tenant, [company.KeyRotated()]))
+    return Rotated(values, str(call.brain.log.vault.keyring.path))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from datetime import datetime
 from typing import Annotated
 
@@ -19,6 +20,8 @@ from domain.voice import Voice
 from projections.company import queries as settings
 from projections.notifications import queries as inbox
 from projections.people import queries as people
+
+_MAILING_SECONDS = 3
 
 
 def notify(unit: Unit, user_id: str, template: str, link: str = "", **values: object) -> None:
@@ -50,10 +53,13 @@ def _text(notification: inbox.Notification, voice: Voice) -> str:
 
 
 def send_due_mail(brain: Brain, now: datetime) -> None:
-    """Mail one notification that waits, if any does. Any number of processes may try at once."""
-    if not (waiting := inbox.next_to_mail(brain.database, None, now)):
-        return
-    call = Call(brain, operator(waiting.tenant, "scheduler"))
+    """Mail the notifications that wait, for a few seconds at most. Any number of processes may try at once."""
+    deadline = time.monotonic() + _MAILING_SECONDS
+    while time.monotonic() < deadline and (waiting := inbox.next_to_mail(brain.database, None, now)):
+        _send_next(Call(brain, operator(waiting.tenant, "scheduler")), now)
+
+
+def _send_next(call: Call, now: datetime) -> None:
     if (taken := call.write(lambda unit: _take(unit, now))) and not _mail(call, taken):
         call.write(lambda unit: unit.append(INBOX, taken.user_id, [MailFailed(taken.number)]))
 

@@ -68,4 +68,8 @@ class TenantAdded(Event, frozen=True, tag="company.tenant_added"):
     """The first event of every tenant but the first, which is there from the start."""
 
 
+class KeyRotated(Event, frozen=True, tag="company.key_rotated"):
+    """The installation's key was replaced. Every tenant's history says so."""
+
+
 STREAM: Stream[None] = Stream("company")

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from adapters.postgres.vault import Key
+from adapters.postgres.keyring import Key
 from domain.errors import Unavailable
 from domain.events import Envelope, Event, Recorded
 

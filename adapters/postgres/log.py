@@ -17,6 +17,8 @@ from adapters.postgres.vault import Vault
 from domain.events import Recorded
 
 CHANNEL = "events"
+# Taken by a process that starts, and by whatever it must not start in the middle of.
+STARTING = "SELECT pg_advisory_xact_lock(0, 0)"
 _PAGE = 1000
 _SQL: ContextVar[Sql] = ContextVar("sql")
 

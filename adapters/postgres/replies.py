@@ -21,11 +21,11 @@ class Idempotency:
         for row in sql.rows("SELECT * FROM brain_log.replies WHERE request = %s", self.key):
             if row["fingerprint"] != self._fingerprint(vault):
                 raise Conflict("This Idempotency-Key was already used for a different request.")
-            return vault.key.open(self.key, row["sealed"])
+            return vault.open(self.key, row["sealed"])
         return None
 
     def keep(self, sql: Sql, vault: Vault, reply: bytes) -> None:
-        sealed = vault.key.seal(self.key, reply)
+        sealed = vault.current_key(sql).seal(self.key, reply)
         sql.execute("INSERT INTO brain_log.replies VALUES (%s, %s, %s)", self.key, self._fingerprint(vault), sealed)
 
     def _fingerprint(self, vault: Vault) -> str:

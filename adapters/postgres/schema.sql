@@ -17,6 +17,14 @@ CREATE TABLE IF NOT EXISTS brain_log.replies (
     time timestamptz NOT NULL DEFAULT now()
 );
 
+CREATE TABLE IF NOT EXISTS brain_log.runs (
+    tenant text,
+    job text,
+    until timestamptz NOT NULL,
+    zone text NOT NULL,
+    PRIMARY KEY (tenant, job)
+);
+
 CREATE OR REPLACE FUNCTION brain_log.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     RAISE EXCEPTION 'The log is append-only: % of % is refused', TG_OP, TG_TABLE_NAME;

@@ -6,45 +6,33 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-from adapters.files import write_private
 from adapters.postgres.database import Sql
-from domain.errors import Refused, Unavailable
+from adapters.postgres.keyring import Key, Keyring
+from domain.errors import Refused
 
 _SIGNING_KEY = "signing-key"
 
 
-class Key:
-    """AES-256-GCM. What is sealed under one name does not open under another."""
-
-    def __init__(self, secret: bytes) -> None:
-        self._cipher = AESGCM(secret)
-
-    def seal(self, name: str, clear: bytes) -> bytes:
-        nonce = os.urandom(12)
-        return nonce + self._cipher.encrypt(nonce, clear, name.encode())
-
-    def open(self, name: str, sealed: bytes) -> bytes:
-        return self._cipher.decrypt(sealed[:12], sealed[12:], name.encode())
-
-
 class Vault:
-    def __init__(self, key: Key, signing_key: str) -> None:
-        self.key = key
+    def __init__(self, keyring: Keyring, signing_key: str) -> None:
+        self.keyring = keyring
         self.signing_key = signing_key
 
+    def current_key(self, transaction: Sql) -> Key:
+        """The one that the signing key is sealed under. No rotation can start until the transaction ends."""
+        proof = transaction.value("SELECT sealed FROM brain_vault.secrets WHERE name = %s FOR SHARE", _SIGNING_KEY)
+        return self.keyring.open(_SIGNING_KEY, proof)[0]
+
+    def open(self, name: str, sealed: bytes) -> bytes:
+        return self.keyring.open(name, sealed)[1]
+
     def put(self, sql: Sql, name: str, secret: str) -> None:
-        sql.execute(
-            "INSERT INTO brain_vault.secrets VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed",
-            name,
-            self.key.seal(name, secret.encode()),
-        )
+        with sql.transaction() as transaction:
+            _put(transaction, self.current_key(transaction), name, secret)
 
     def get(self, sql: Sql, name: str) -> str | None:
         sealed = _sealed_secret(sql, name)
-        return None if sealed is None else self.key.open(name, sealed).decode()
+        return None if sealed is None else self.open(name, sealed).decode()
 
     def delete(self, sql: Sql, name: str) -> None:
         sql.execute("DELETE FROM brain_vault.secrets WHERE name = %s", name)
@@ -52,20 +40,26 @@ class Vault:
     def keys(self, sql: Sql, streams: Collection[str]) -> dict[str, Key | None]:
         """The key of each stream that has one; None where it was erased."""
         rows = sql.rows("SELECT * FROM brain_vault.keys WHERE name = ANY(%s)", list(streams)) if streams else []
-        return {row["name"]: row["sealed"] and Key(self.key.open(row["name"], row["sealed"])) for row in rows}
+        return {row["name"]: row["sealed"] and Key(self.open(row["name"], row["sealed"])) for row in rows}
 
-    def writing_key(self, sql: Sql, stream: str) -> Key:
-        known = self.keys(sql, [stream])
+    def writing_key(self, transaction: Sql, stream: str) -> Key:
+        known = self.keys(transaction, [stream])
         if stream not in known:
-            secret = os.urandom(32)
-            sql.execute("INSERT INTO brain_vault.keys VALUES (%s, %s)", stream, self.key.seal(stream, secret))
-            return Key(secret)
+            new = Key()
+            sealed = self.current_key(transaction).seal(stream, new.secret)
+            transaction.execute("INSERT INTO brain_vault.keys VALUES (%s, %s)", stream, sealed)
+            return new
         if key := known[stream]:
             return key
         raise Refused("This was erased, and nothing more can be added to it.")
 
     def erase(self, sql: Sql, stream: str) -> None:
         sql.execute("UPDATE brain_vault.keys SET sealed = NULL WHERE name = %s", stream)
+
+
+def _put(sql: Sql, key: Key, name: str, secret: str) -> None:
+    upsert = "INSERT INTO brain_vault.secrets VALUES (%s, %s) ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed"
+    sql.execute(upsert, name, key.seal(name, secret.encode()))
 
 
 def _sealed_secret(sql: Sql, name: str) -> bytes | None:
@@ -75,20 +69,9 @@ def _sealed_secret(sql: Sql, name: str) -> bytes | None:
 
 def open_vault(sql: Sql, key_file: Path) -> Vault:
     """Open the vault with the key in the file. A key is made only for a vault that has never had one."""
-    proof = _sealed_secret(sql, _SIGNING_KEY)
-    if not key_file.exists():
-        if proof is not None:
-            raise Unavailable(
-                "The installation's key is missing. Put it back at {path}: the data cannot be read without it.",
-                path=key_file,
-            )
-        write_private(key_file, os.urandom(32).hex())
-    try:
-        key = Key(bytes.fromhex(key_file.read_text()))
-        if proof is not None:
-            return Vault(key, key.open(_SIGNING_KEY, proof).decode())
-    except (InvalidTag, ValueError):
-        raise Unavailable("{path} is not this installation's key. Put the right key back.", path=key_file) from None
-    vault = Vault(key, os.urandom(32).hex())
-    vault.put(sql, _SIGNING_KEY, vault.signing_key)
+    keyring = Keyring(key_file)
+    if proof := _sealed_secret(sql, _SIGNING_KEY):
+        return Vault(keyring, keyring.open(_SIGNING_KEY, proof)[1].decode())
+    vault = Vault(keyring, os.urandom(32).hex())
+    _put(sql, keyring.first(), _SIGNING_KEY, vault.signing_key)
     return vault

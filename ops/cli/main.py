@@ -7,7 +7,8 @@ import sys
 
 import click
 
-from ops.cli import asking, auditing, operations, people, serving, sources
+from ops.cli import asking, auditing, installation, operations, people, serving, sources
+from ops.cli.session import tenant_option
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -16,9 +17,16 @@ def brain() -> None:
     """Ask your company's data questions. BRAIN_HOME is the installation's folder."""
 
 
-for module in (serving, people, sources, asking, auditing, operations):
+def _offer_tenant(command: click.Command) -> None:
+    command.params.append(tenant_option())
+    for each in getattr(command, "commands", {}).values():
+        _offer_tenant(each)
+
+
+for module in (serving, people, sources, asking, auditing, installation, operations):
     for each in module.COMMANDS:
         brain.add_command(each)
+_offer_tenant(brain)
 
 
 def main() -> None:

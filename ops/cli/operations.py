@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from ops.cli.session import print_json, run
+from ops.cli.session import print_json, run, tenant_option
 
 
 class _Catalog(click.Group):
@@ -38,6 +38,8 @@ class _Catalog(click.Group):
         options: list[click.Parameter] = [
             click.Option([f"--{each.name.replace('_', '-')}"], required=each.required) for each in fields
         ]
+        if "tenant" not in operation.input.__struct_fields__:
+            options.append(tenant_option())
         return click.Command(cmd_name, callback=callback, params=options, help=operation.description)
 
 

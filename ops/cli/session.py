@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -25,11 +26,30 @@ def opened(settings: Settings | None = None, *, serving: bool = False, quiet: bo
         yield brain
 
 
+def tenant_option() -> click.Option:
+    """`--tenant`, for any level of a command line."""
+
+    def keep(context: click.Context, _: click.Parameter, name: str | None) -> None:
+        if name is not None:
+            context.meta["tenant"] = name
+
+    return click.Option(["--tenant"], expose_value=False, callback=keep, help="The tenant to act in (BRAIN_TENANT).")
+
+
+def chosen_tenant(brain: Brain) -> str:
+    from commands.tenants import known_tenant
+    from domain.access.actor import FIRST_TENANT
+
+    context = click.get_current_context(silent=True)
+    usual = os.environ.get("BRAIN_TENANT") or FIRST_TENANT
+    return known_tenant(brain.database, context.meta.get("tenant", usual) if context else usual)
+
+
 def as_operator(brain: Brain, operation: str, /, **fields: object) -> Any:
     from commands.invoke import invoke
     from domain.access.actor import operator
 
-    return invoke(brain, operator(), operation, fields)
+    return invoke(brain, operator(chosen_tenant(brain)), operation, fields)
 
 
 def run(operation: str, /, **fields: object) -> Any:

@@ -1,0 +1,1 @@
+"""The workspaces, and the sources that each gathers."""
