@@ -1,9 +1,14 @@
-"""One query at one grain: its fields and filters as SQL."""
+"""One query at one grain: its fields and filters as SQL.
+
+Groups and plain filters on the same children are about one and the same child. A negated filter, and a `Has`, each
+look at all the children afresh.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from dataclasses import replace as changed
 from datetime import date
 
 from msgspec.structs import replace
@@ -22,10 +27,12 @@ COMPARISONS: dict[str, type[exp.Binary]] = {"=": exp.EQ, "<": exp.LT, "<=": exp.
 _PATTERNS = {"contains": "%{}%", "starts": "{}%", "ends": "%{}"}
 _INEXACT = (Kind.SINGLE, Kind.DOUBLE)
 
+_Simple = Match | Compare | During | Meets | Among
+
 
 @dataclass(frozen=True)
 class Context:
-    """`listing` compiles a plan to the distinct keys of its first group, in columns k1, k2 and so on."""
+    """`listing` compiles a plan to the distinct keys of its first group."""
 
     contract: Contract
     spelling: Spelling
@@ -33,119 +40,142 @@ class Context:
     listing: Callable[[Plan], exp.Select]
 
 
+@dataclass(frozen=True)
 class Block:
-    """Routes are worked out from `grain`. A block inside a branch has its scope `at` a point along them."""
+    """Fields are seen from the row of `about`, which lies `beyond` the counted row: inside a `Has`, the related one.
 
-    def __init__(
-        self, context: Context, grain: str, own_date: Field | None, scope: Scope | None = None, at: Route = ()
-    ) -> None:
-        self._context = context
-        self._contract = context.contract
-        self._grain = grain
-        self._own_date = own_date
-        self._at = at
-        self.scope = scope or Scope(context.contract, context.names, grain)
+    `chosen` are the routes along which one row has been settled on, so that they lead to many no longer.
+    """
+
+    context: Context
+    scope: Scope
+    about: Field
+    own_date: Field | None
+    beyond: Route = ()
+    chosen: frozenset[Route] = frozenset({()})
+
+    @classmethod
+    def over(cls, context: Context, grain: str, own_date: Field | None) -> Block:
+        return cls(context, Scope(context.contract, context.names, repeats=False).start(grain), Field(grain), own_date)
 
     def value(self, field: Field) -> exp.Expr:
         """A column's value. Floating-point numbers are made exact, so that 0.15 equals 0.15."""
-        field = self._dated(field)
-        column = self._contract.table(field.table).column(field.column or "")
+        if split := self._split([field]):
+            value = self._inside(split, [field]).value(field)
+            return value if self.scope.repeats else self.scope.branch(split).export(value)
+        field, spelling = self._dated(field), self.context.spelling
+        column = self.context.contract.table(field.table).column(field.column or "")
         value = self.scope.column(self._route(field), column.name)
         if field.since:
-            return self._context.spelling.elapsed(self.value(field.since), value, field.grain or "day")
+            return spelling.elapsed(self.value(field.since), value, field.grain or "day")
         if field.grain and column.use is Use.YEAR and field.grain != "year":
             raise Refused("Only the year is recorded in {name}.", name=column.title)
         if field.grain and column.use is not Use.YEAR:
-            return self._context.spelling.truncated(value, field.grain)
-        return self._context.spelling.exact(value, column.kind) if column.kind in _INEXACT else value
+            return spelling.truncated(value, field.grain)
+        return spelling.exact(value, column.kind) if column.kind in _INEXACT else value
 
     def identity(self, field: Field) -> list[exp.Expr]:
         """What tells one group of the field from another."""
         if field.column or not field.table:
             return [self.value(field)]
-        table = self._contract.table(field.table)
+        table = self.context.contract.table(field.table)
         names = table.key or table.label or tuple(each.name for each in table.columns if each.use is not Use.SECRET)
-        return [self.scope.column(self._route(field), name) for name in names]
+        return [self.value(replace(field, column=name)) for name in names]
 
     def shown(self, field: Field) -> exp.Expr:
         if field.column or not field.table:
             return self.value(field)
-        table = self._contract.table(field.table)
+        table = self.context.contract.table(field.table)
         parts = [self.value(replace(field, column=name)) for name in table.label or table.key] or self.identity(field)
-        if len(parts) == 1:
-            return parts[0]
-        texts = [exp.func("COALESCE", exp.cast(part, "TEXT"), exp.Literal.string("")) for part in parts]
-        joined: exp.Expr = texts[0]
-        for text in texts[1:]:
-            joined = exp.DPipe(this=exp.DPipe(this=joined, expression=exp.Literal.string(" ")), expression=text)
-        return exp.Trim(this=joined)
+        return parts[0] if len(parts) == 1 else self.context.spelling.spaced(parts)
 
     def formula(self, tree: exp.Expr) -> exp.Expr:
         """A contract's SQL with its columns resolved, and its arithmetic made exact."""
+        tree, spelling = exp.paren(tree, copy=False), self.context.spelling
         for node in list(tree.find_all(exp.Column)):
             field = formulas.field_of(node)
-            whole = self._contract.table(field.table).column(field.column or "").kind is Kind.INTEGER
-            scaled = whole and isinstance(node.parent, exp.Mul | exp.Avg)
-            value = self._context.spelling.exact(self.value(field)) if scaled else self.value(field)
-            tree = value if node is tree else tree
-            node.replace(value)
-        return tree
+            scaled = kind_of(field, self.context.contract) is Kind.INTEGER and isinstance(
+                node.parent, exp.Mul | exp.Avg
+            )
+            node.replace(spelling.exact(self.value(field)) if scaled else self.value(field))
+        resolved: exp.Expr = tree.this.pop()
+        return resolved
 
     def keep(self, filters: Iterable[Filter]) -> None:
-        """Keep only the rows that pass. Filters on the same children must all hold for one and the same child."""
+        """Keep only the rows that pass."""
         for each in filters:
-            split = self._split(each)
-            if split and not each.negated and not isinstance(each, Has):
-                self._inside(split).keep([each])
+            if split := self._shared(each):
+                self._inside(split, tested_fields(each, self.context.contract)).keep([each])
             else:
                 self.scope.conditions.append(self._test(each))
 
     def require(self, field: Field) -> None:
         """Leave out the rows that have no such related row."""
-        if self._route(field):
-            self.scope.conditions.append(present(self.identity(field)[0]))
+        if split := self._split([field]):
+            self._inside(split, [field]).require(field)
+        else:
+            self.scope.require(self._route(field))
 
     def _test(self, test: Filter) -> exp.Expr:
-        positive = replace(test, negated=False)
-        if isinstance(positive, Has):
-            condition = self._has(positive)
-        elif split := self._split(positive):
-            self._inside(split, positive).keep([positive])
-            condition = self.scope.branch(split, positive).matched
+        """A negated test is true wherever the plain one is not: "not in France" includes those with no country."""
+        if isinstance(test, Either):
+            parts = [self._test(replace(each, negated=each.negated != test.negated)) for each in test.filters]
+            if not parts:
+                raise Refused("A filter needs a value to compare with.")
+            return (exp.and_ if test.negated else exp.or_)(*parts, copy=False)
+        if isinstance(test, Has):
+            found = self._has(test)
+        elif self._split(tested_fields(test, self.context.contract)):
+            inner = changed(self, scope=self.scope.within(self.chosen))
+            inner.keep([replace(test, negated=False)])
+            found = inner.scope.exists()
         else:
-            condition = self._condition(positive)
-        return _otherwise(condition) if test.negated else condition
+            return self._otherwise(test) if test.negated else self._condition(test)
+        return exp.Not(this=found) if test.negated else found
 
     def _has(self, has: Has) -> exp.Expr:
-        route = self._route(has.field)
-        split = next((route[: index + 1] for index, hop in enumerate(route) if hop.multiplies), None)
-        if not split:
-            return exp.and_(present(self.identity(has.field)[0]), *(self._test(each) for each in has.filters))
-        # The filters describe the related row, so their routes are worked out from there.
-        branch = self.scope.branch(split, has)
-        rest = route[len(split) :]
-        related = _Related(self._context, has.field.table, branch.scope, rest)
-        related.require(Field(has.field.table))
-        related.keep(has.filters)
-        return branch.matched
+        contract, table = self.context.contract, has.field.table
+        route = self.beyond + self._path(has.field)
+        scope = self.scope.within(self.chosen)
+        scope.require(route)
+        dated = formulas.own_date(table, contract)
+        Block(self.context, scope, has.field, dated, route, self.chosen | _starts(route)).keep(has.filters)
+        return scope.exists()
 
-    def _condition(self, test: Filter) -> exp.Expr:
+    def _condition(self, test: _Simple) -> exp.Expr:
         match test:
             case Match():
                 return self._match(test)
             case Compare():
-                return COMPARISONS[test.test](this=self.value(test.field), expression=self.value(test.other))
+                return COMPARISONS[test.test](
+                    this=self._compared(test.field, test.other), expression=self._compared(test.other, test.field)
+                )
             case During():
                 return self._during(test)
             case Meets():
-                return exp.paren(self.formula(formulas.parse(self._contract.condition(test.condition).sql)))
+                written = formulas.parse(self.context.contract.condition(test.condition).sql)
+                return self.formula(self.context.spelling.with_exact_quotients(written))
             case Among():
-                pairs = [(key, f"k{index}") for index, key in enumerate(self.identity(test.field), 1)]
-                return self.scope.attach(self._context.listing(test.plan), pairs)
-            case Either():
-                return exp.paren(exp.or_(*(self._test(each) for each in test.filters)))
-            case Has():
-                return self._has(test)
+                keys, listed = self.identity(test.field), self.context.listing(test.plan)
+                if len(keys) != len(listed.selects):
+                    raise Refused("These columns belong to different rows, so they cannot be compared.")
+                return self.scope.attach(listed, keys)
+
+    def _otherwise(self, test: _Simple) -> exp.Expr:
+        condition = self._condition(test)
+        if isinstance(condition, exp.Not) and isinstance(condition.this, exp.Is):
+            return condition.this
+        if isinstance(test, Match) and test.test == "empty":
+            return present(condition.this)
+        if isinstance(test, Match):
+            differs = exp.NEQ(**condition.args) if isinstance(condition, exp.EQ) else condition.not_()
+            return exp.or_(differs, self.shown(test.field).is_(exp.null()))
+        return exp.case().when(condition, "1").else_("0").eq(0)
+
+    def _compared(self, field: Field, other: Field) -> exp.Expr:
+        kinds = {kind_of(self._dated(each), self.context.contract) for each in (field, other)}
+        value = self.value(field)
+        return self.context.spelling.moment(value) if kinds == {Kind.DATE, Kind.TIMESTAMP} else value
 
     def _match(self, test: Match) -> exp.Expr:
         value = self.shown(test.field)
@@ -154,23 +184,23 @@ class Block:
         if not test.values:
             raise Refused("A filter needs a value to compare with.")
         if test.test in _PATTERNS:
-            return exp.or_(*(_like(value, _PATTERNS[test.test], text) for text in test.values))
+            return exp.or_(*(self.context.spelling.like(value, _PATTERNS[test.test], text) for text in test.values))
         literals = [self._literal(test.field, text) for text in test.values]
         if test.test == "=" and len(literals) > 1:
             return value.isin(*literals)
         return exp.or_(*(COMPARISONS[test.test](this=value.copy(), expression=literal) for literal in literals))
 
     def _literal(self, field: Field, text: str) -> exp.Expr:
-        kind = kind_of(self._dated(field), self._contract)
+        kind = kind_of(self._dated(field), self.context.contract)
         if kind is Kind.BOOLEAN:
             return exp.Boolean(this=text.lower() in ("true", "1"))
         if (kind.is_number and number_in(text) is None) or (kind.is_time and not moment_in(text)):
             raise Refused("{value} is not a value that {name} can have.", value=text, name=field.column)
-        return exp.Literal.number(format(number_in(text), "f")) if kind.is_number else exp.Literal.string(text)
+        return exp.Literal.number(format(number_in(text), "f")) if kind.is_number else self.context.spelling.text(text)
 
     def _during(self, test: During) -> exp.Expr:
         field = replace(self._dated(test.field), grain=None)
-        column = self._contract.table(field.table).column(field.column or "")
+        column = self.context.contract.table(field.table).column(field.column or "")
 
         def bound(day: date) -> exp.Expr:
             if column.use is not Use.YEAR:
@@ -181,48 +211,59 @@ class Block:
 
         ends = [(exp.GTE, test.period.start), (exp.LT, test.period.end)]
         tests = [compare(this=self.value(field), expression=bound(day)) for compare, day in ends if day]
-        return exp.and_(*tests) if tests else exp.true()
+        return exp.and_(*tests) if tests else exp.Literal.number(1).eq(1)
 
-    def _split(self, test: Filter) -> Route | None:
-        """Where the filter's fields leave for a branch, if they do."""
-        if isinstance(test, Has):
+    def _shared(self, test: Filter) -> Route | None:
+        """The children that the filter is about, if it shares them with the groups and the other filters."""
+        if test.negated or isinstance(test, Has):
             return None
-        splits = {self.scope.split(self._route(field)) for field in tested_fields(test, self._contract)}
-        if len(splits) > 1 and not isinstance(test, Either):
+        if isinstance(test, Either):
+            splits = {self._shared(each) for each in test.filters}
+            return splits.pop() if len(splits) == 1 else None
+        return self._split(tested_fields(test, self.context.contract))
+
+    def _split(self, fields: Sequence[Field]) -> Route | None:
+        """The first place where the way to one of the fields leads to many rows."""
+        starts = (route[:end] for route in self._routes(fields) for end in range(1, len(route) + 1))
+        return next((start for start in starts if start[-1].multiplies and start not in self.chosen), None)
+
+    def _inside(self, split: Route, fields: Sequence[Field]) -> Block:
+        """This block, with one of the rows at `split` settled on, so that the fields can be read."""
+        if self.scope.repeats:
+            self.scope.require(split)
+        elif any(route[: len(split)] != split for route in self._routes(fields)):
             raise Refused("These columns belong to different rows, so they cannot be compared.")
-        return splits.pop() if len(splits) == 1 else None
+        scope = self.scope if self.scope.repeats else self.scope.branch(split).scope
+        return changed(self, scope=scope, chosen=self.chosen | _starts(split))
 
-    def _inside(self, split: Route, own: Filter | None = None) -> Block:
-        return Block(self._context, self._grain, self._own_date, self.scope.branch(split, own).scope, split)
-
-    def _route(self, field: Field) -> Route:
-        field = self._dated(field)
-        return routes(self._contract).route(self._grain, field.table, field.via)[len(self._at) :]
-
-    def _dated(self, field: Field) -> Field:
-        if field.table:
-            return field
-        if not self._own_date:
-            raise Refused("No date is recorded for {name}.", name=self._contract.table(self._grain).title)
-        return replace(self._own_date, grain=field.grain)
-
-
-class _Related(Block):
-    """A block about a row that lies `beyond` the root of its scope."""
-
-    def __init__(self, context: Context, table: str, scope: Scope, beyond: Route) -> None:
-        super().__init__(context, table, formulas.own_date(table, context.contract), scope)
-        self._beyond = beyond
+    def _routes(self, fields: Sequence[Field]) -> list[Route]:
+        return [self._route(each) for field in fields for each in (field, field.since) if each]
 
     def _route(self, field: Field) -> Route:
-        route = list(self._beyond)
-        for hop in super()._route(field):
-            # Stepping back along the join just taken means the row that was passed on the way.
-            if route and route[-1] == (hop.join, not hop.up):
+        route = list(self.beyond)
+        for hop in self._path(self._dated(field)):
+            # Stepping back along the join by which a related row was reached means the row passed on the way.
+            if route and route[-1] == (hop.join, not hop.up) and tuple(route) in _starts(self.beyond):
                 route.pop()
             else:
                 route.append(hop)
         return tuple(route)
+
+    def _path(self, field: Field) -> Route:
+        if (field.table, field.via) == (self.about.table, self.about.via):
+            return ()
+        return routes(self.context.contract).route(self.about.table, field.table, field.via)
+
+    def _dated(self, field: Field) -> Field:
+        if field.table:
+            return field
+        if not self.own_date:
+            raise Refused("No date is recorded for {name}.", name=self.context.contract.table(self.about.table).title)
+        return replace(self.own_date, grain=field.grain)
+
+
+def _starts(route: Route) -> set[Route]:
+    return {route[:end] for end in range(len(route) + 1)}
 
 
 def tested_fields(test: Filter, contract: Contract) -> list[Field]:
@@ -246,18 +287,3 @@ def kind_of(field: Field, contract: Contract) -> Kind:
     table = contract.table(field.table)
     names = [field.column] if field.column else table.label or table.key
     return table.column(names[0]).kind if len(names) == 1 else Kind.TEXT
-
-
-def _like(value: exp.Expr, pattern: str, text: str) -> exp.Expr:
-    plain = "".join("!" + letter if letter in "!%_[" else letter for letter in text.lower())
-    like = exp.Like(this=exp.Lower(this=exp.cast(value, "TEXT")), expression=exp.Literal.string(pattern.format(plain)))
-    return exp.Escape(this=like, expression=exp.Literal.string("!")) if plain != text.lower() else like
-
-
-def _otherwise(condition: exp.Expr) -> exp.Expr:
-    """True wherever the condition is not, also where it is unknown: "not in France" includes those with no country."""
-    if isinstance(condition, exp.Not) and isinstance(condition.this, exp.Is):
-        return condition.this
-    if isinstance(condition, exp.Is):
-        return condition.not_()
-    return exp.case().when(condition, "1").else_("0").eq(0)

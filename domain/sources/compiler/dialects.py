@@ -1,4 +1,4 @@
-"""What each database spells in its own way: exact numbers, and dates."""
+"""What each database spells in its own way: exact numbers, dates and text."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ _SPELLINGS: dict[Dialect, dict[str, str]] = {
     },
     "sqlite": {
         "exact": "CAST({x} AS REAL)",
+        # Dates are text here, in which a day is less than its own midnight.
+        "moment": "STRFTIME('%Y-%m-%d %H:%M:%f', {x})",
         "year": "CAST(STRFTIME('%Y', {x}) AS INTEGER)",
         "quarter": "DATE({x}, 'start of month', '-' || ((STRFTIME('%m', {x}) - 1) % 3) || ' months')",
         "month": "STRFTIME('%Y-%m-01', {x})",
@@ -40,6 +42,8 @@ _SPELLINGS: dict[Dialect, dict[str, str]] = {
     },
     "mysql": {
         "exact": "CAST({x} AS DECIMAL(38, 10))",
+        # A direct cast from `float` makes 0.15 into 0.150000006.
+        "exact single": "CAST(CAST({x} AS CHAR) AS DECIMAL(38, 10))",
         "year": "YEAR({x})",
         "quarter": "DATE_ADD(MAKEDATE(YEAR({x}), 1), INTERVAL (QUARTER({x}) - 1) QUARTER)",
         "month": "CAST(DATE_FORMAT({x}, '%Y-%m-01') AS DATE)",
@@ -51,6 +55,7 @@ _SPELLINGS: dict[Dialect, dict[str, str]] = {
     },
     "tsql": {
         "exact": "CAST({x} AS DECIMAL(28, 8))",
+        "exact single": "CAST(CAST(CAST({x} AS VARCHAR(30)) AS DOUBLE PRECISION) AS DECIMAL(28, 8))",
         "year": "YEAR({x})",
         "quarter": "DATEFROMPARTS(YEAR({x}), DATEPART(QUARTER, {x}) * 3 - 2, 1)",
         "month": "DATEFROMPARTS(YEAR({x}), MONTH({x}), 1)",
@@ -86,6 +91,40 @@ class Spelling:
         divisor = exp.Nullif(this=bottom, expression=exp.Literal.number(0))
         return exp.Div(this=self.exact(top), expression=divisor, typed=True, safe=self.dialect in ("sqlite", "mysql"))
 
+    def with_exact_quotients(self, formula: exp.Expr) -> exp.Expr:
+        tree = exp.paren(formula, copy=False)
+        for division in reversed(list(tree.find_all(exp.Div))):
+            division.replace(self.divide(division.this, division.expression))
+        exact: exp.Expr = tree.this.pop()
+        return exact
+
+    def moment(self, value: exp.Expr) -> exp.Expr:
+        """A date or a timestamp in a form in which the two compare."""
+        return self._spell("moment", value) if "moment" in _SPELLINGS[self.dialect] else value
+
+    def text(self, text: str) -> exp.Expr:
+        return exp.National(this=text) if self.dialect == "tsql" and not text.isascii() else exp.Literal.string(text)
+
+    def spaced(self, parts: list[exp.Expr]) -> exp.Expr:
+        """The values as one text, with a space between them."""
+        joined, *others = (exp.Coalesce(this=self._as_text(part), expressions=[self.text("")]) for part in parts)
+        whole: exp.Expr = joined
+        for other in others:
+            whole = exp.DPipe(this=exp.DPipe(this=whole, expression=self.text(" ")), expression=other)
+        return exp.Trim(this=whole)
+
+    def like(self, value: exp.Expr, pattern: str, text: str) -> exp.Expr:
+        """Whether the value fits the pattern once the text stands in it, letter for letter but in any case."""
+        text = text.lower()
+        lowered: exp.Expr = exp.Lower(this=self._as_text(value))
+        if self.dialect == "sqlite":  # whose LOWER knows only ASCII
+            for letter in sorted({each for each in text if not each.isascii() and len(each.upper()) == 1}):
+                lowered = exp.Replace(this=lowered, expression=self.text(letter.upper()), replacement=self.text(letter))
+        plain = "".join("!" + letter if letter in "!%_[" else letter for letter in text)
+        like = exp.Like(this=lowered, expression=self.text(pattern.format(plain)))
+        # Naming an escape character also stops a backslash from being one.
+        return exp.Escape(this=like, expression=self.text("!")) if plain != text or "\\" in text else like
+
     def truncated(self, moment: exp.Expr, grain: Grain) -> exp.Expr:
         return self._spell(grain, moment)
 
@@ -97,6 +136,11 @@ class Spelling:
     def nothing(self, kind: Kind) -> exp.Expr:
         """A NULL that PostgreSQL will not take for text in a union."""
         return exp.cast(exp.null(), _TYPES.get(kind, "DECIMAL")) if self.dialect == "postgres" else exp.null()
+
+    def _as_text(self, value: exp.Expr) -> exp.Expr:
+        return exp.cast(
+            value, exp.DataType.build("NVARCHAR(MAX)", dialect="tsql") if self.dialect == "tsql" else "TEXT"
+        )
 
     def _spell(self, name: str, x: exp.Expr, y: exp.Expr | None = None) -> exp.Expr:
         operands = {"x": x, "y": y or x}

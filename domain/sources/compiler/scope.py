@@ -1,28 +1,34 @@
-"""The FROM clause of one query, built so that no join repeats a row of its root table.
+"""The FROM clause of one query, built so that no join repeats a row that is being counted.
 
 A parent is joined directly. Children are joined as a branch: a subquery of the distinct pairs of link and wanted
-columns, so that a root row meets each group once however many children put it there.
+values, so that a row meets each group once however many children put it there. Inside a branch or an EXISTS nothing
+is counted, so there children are joined directly too.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import re
+from collections.abc import Container, Hashable
+from itertools import count
 
 from sqlglot import exp
 
 from domain.sources.contract import Contract
-from domain.sources.routes import Hop, Route
+from domain.sources.routes import Route
+
+_LONGEST_NAME = 28  # even at two bytes a letter, well within what every database keeps of a name
 
 
 class Names:
-    """Short aliases, each used once in a statement."""
+    """Readable names, each given out once."""
 
     def __init__(self) -> None:
         self._taken: set[str] = set()
 
     def fresh(self, like: str) -> str:
-        stem = next((letter for letter in like.rpartition(".")[2].lower() if "a" <= letter <= "z"), "t")
-        name = next(each for n in range(1, 10**6) if (each := stem + (str(n) if n > 1 else "")) not in self._taken)
+        stem = "_".join(re.findall(r"\w+", like.lower())).encode()[: 2 * _LONGEST_NAME].decode(errors="ignore")
+        stem = stem[:_LONGEST_NAME] or "value"
+        name = next(each for n in count(1) if (each := f"{stem}_{n}" if n > 1 else stem) not in self._taken)
         self._taken.add(name)
         return name
 
@@ -31,80 +37,99 @@ def column(name: str, table: str | None = None) -> exp.Column:
     return exp.column(name, table, quoted=True)
 
 
+def present(value: exp.Expr) -> exp.Expr:
+    return value.is_(exp.null()).not_()
+
+
 class Scope:
-    def __init__(self, contract: Contract, names: Names, table: str, hop: Hop | None = None) -> None:
-        """`hop` is how a branch is reached. Inside one, children are joined directly, as its rows are made distinct."""
-        self.table = table
+    """Tables are known by their routes from the counted table. `repeats` says that rows may be repeated here."""
+
+    def __init__(self, contract: Contract, names: Names, *, repeats: bool) -> None:
+        self.repeats = repeats
         self.conditions: list[exp.Expr] = []
         self._contract = contract
         self._names = names
-        self._hop = hop
-        self._aliases: dict[Route, str] = {(): names.fresh(table)}
-        self._joins: list[exp.Join] = []
-        self._branches: dict[Hashable, _Branch] = {}
+        self._aliases: dict[Route, str] = {}
+        self._joins: dict[Hashable, exp.Join] = {}
+        self._branches: dict[Route, Branch] = {}
 
-    def column(self, route: Route, name: str) -> exp.Expr:
-        if split := self.split(route):
-            branch = self.branch(split)
-            return branch.export(branch.scope.column(route[len(split) :], name))
+    def start(self, table: str, route: Route = ()) -> Scope:
+        self._joins[route] = exp.Join(this=self._relation(table, route))
+        return self
+
+    def within(self, shared: Container[Route]) -> Scope:
+        """The scope of a subquery that reads this one's rows at the `shared` routes, and joins all others anew."""
+        inner = Scope(self._contract, self._names, repeats=True)
+        inner._aliases = {route: alias for route, alias in self._aliases.items() if route in shared}
+        return inner
+
+    def column(self, route: Route, name: str) -> exp.Column:
         return column(name, self._alias(route))
 
-    def split(self, route: Route) -> Route | None:
-        """The start of the route, up to and with the hop that needs a branch, if there is one."""
-        ends = [] if self._hop else [index + 1 for index, hop in enumerate(route) if hop.multiplies]
-        return route[: ends[0]] if ends else None
+    def require(self, route: Route) -> None:
+        """Leave out the rows that have no row at the end of the route."""
+        self._alias(route)
+        for length in range(len(route) + 1):
+            if join := self._joins.get(route[:length]):
+                join.set("side", None)
 
-    def branch(self, route: Route, own: Hashable = None) -> _Branch:
-        """The branch at the end of the route. Groups and filters share one, unless given a key of their `own`."""
-        if (route, own) not in self._branches:
-            scope = Scope(self._contract, self._names, route[-1].target, route[-1])
-            links = [(self.column(route[:-1], near), column(far, scope._aliases[()])) for near, far in route[-1].pairs]
-            self._branches[route, own] = _Branch(scope, self._names.fresh("x"), links, required=own is None)
-        return self._branches[route, own]
+    def branch(self, route: Route) -> Branch:
+        """The children at the end of the route. Rows that have none are left out."""
+        if route not in self._branches:
+            hop = route[-1]
+            scope = Scope(self._contract, self._names, repeats=True).start(hop.target, route)
+            links = [(self.column(route[:-1], near), scope.column(route, far)) for near, far in hop.pairs]
+            self._branches[route] = Branch(scope, self._names.fresh(f"with {hop.target}"), links)
+        return self._branches[route]
 
-    def attach(self, rows: exp.Select, pairs: list[tuple[exp.Expr, str]]) -> exp.Expr:
-        """Join distinct `rows` by the pairs of expression and column. Gives the test of whether one matched."""
-        alias = self._names.fresh("x")
-        on = exp.and_(*(near.eq(column(far, alias)) for near, far in pairs))
-        self._joins.append(exp.Join(this=rows.subquery(alias, copy=False), on=on, side="LEFT"))
-        return present(column(pairs[0][1], alias))
+    def attach(self, rows: exp.Select, keys: list[exp.Expr]) -> exp.Expr:
+        """Join distinct `rows`, whose columns are to equal the keys. Gives the test of whether one matched."""
+        alias = self._names.fresh("listed")
+        theirs = [column(name, alias) for name in rows.named_selects]
+        on = exp.and_(*(ours.eq(each) for ours, each in zip(keys, theirs, strict=True)))
+        self._joins[alias] = exp.Join(this=rows.subquery(alias, copy=False), on=on, side="LEFT")
+        return present(theirs[0])
 
     def select(self) -> exp.Select:
-        joins = [*self._joins, *(branch.join() for branch in self._branches.values())]
-        query = exp.Select().from_(self._relation(self.table, self._aliases[()]), copy=False)
-        query.set("joins", joins)
-        return query.where(*self.conditions, copy=False)
+        joins = [*self._joins.values(), *(branch.join() for branch in self._branches.values())]
+        if not joins or joins[0].side:
+            # Nothing here is sure to have a row, so the joins start from one that stands for the outer query's.
+            joins.insert(0, exp.Join(this=exp.select("1 AS one").subquery(self._names.fresh("this_row"))))
+        query = exp.Select(joins=joins[1:]).from_(joins[0].this, copy=False)
+        return query.where(joins[0].args.get("on"), *self.conditions, copy=False)
+
+    def exists(self) -> exp.Expr:
+        return exp.Exists(this=self.select().select("1", copy=False))
 
     def _alias(self, route: Route) -> str:
         if route not in self._aliases:
             near, hop = self._alias(route[:-1]), route[-1]
-            far = self._aliases[route] = self._names.fresh(hop.target)
-            on = exp.and_(*(column(there, far).eq(column(here, near)) for here, there in hop.pairs))
-            self._joins.append(exp.Join(this=self._relation(hop.target, far), on=on, side="LEFT"))
+            relation = self._relation(hop.target, route)
+            on = exp.and_(*(column(there, relation.alias).eq(column(here, near)) for here, there in hop.pairs))
+            self._joins[route] = exp.Join(this=relation, on=on, side="LEFT")
         return self._aliases[route]
 
-    def _relation(self, name: str, alias: str) -> exp.Table:
+    def _relation(self, name: str, route: Route) -> exp.Table:
         table = self._contract.table(name)
+        role = route[-1].join.words if route and route[-1].up else ()
+        alias = self._aliases[route] = self._names.fresh(role[0] if role else table.relation)
         return exp.table_(table.relation, table.schema or None, quoted=True, alias=alias)
 
 
-class _Branch:
-    def __init__(self, scope: Scope, alias: str, links: list[tuple[exp.Expr, exp.Column]], *, required: bool) -> None:
+class Branch:
+    def __init__(self, scope: Scope, alias: str, links: list[tuple[exp.Column, exp.Column]]) -> None:
         self.scope = scope
         self._alias = alias
-        self._required = required
+        self._names = Names()
         self._exported: dict[exp.Expr, str] = {}
         self._on = [near.eq(self.export(far)) for near, far in links]
-        self.matched = present(self.export(links[0][1]))
 
     def export(self, value: exp.Expr) -> exp.Expr:
-        return column(self._exported.setdefault(value, f"c{len(self._exported) + 1}"), self._alias)
+        if value not in self._exported:
+            self._exported[value] = self._names.fresh(next((each.name for each in value.find_all(exp.Column)), ""))
+        return column(self._exported[value], self._alias)
 
     def join(self) -> exp.Join:
-        rows = self.scope.select().select(*(value.as_(name) for value, name in self._exported.items()), copy=False)
-        side = None if self._required else "LEFT"
-        return exp.Join(this=rows.distinct().subquery(self._alias, copy=False), on=exp.and_(*self._on), side=side)
-
-
-def present(value: exp.Expr) -> exp.Expr:
-    return value.is_(exp.null()).not_()
+        values = (value.as_(name, quoted=True) for value, name in self._exported.items())
+        rows = self.scope.select().select(*values, copy=False).distinct(copy=False)
+        return exp.Join(this=rows.subquery(self._alias, copy=False), on=exp.and_(*self._on))
