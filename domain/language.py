@@ -142,6 +142,10 @@ class Languages:
                     found[code].setdefault(tuple(map(self.by_code["en"].stem, phrase(first))), own)
         return found
 
+    def listed(self, what: str) -> tuple[str, ...]:
+        """The packs' `columns` phrases of one kind."""
+        return tuple(self._column_words[what])
+
     def says(self, words: Sequence[str], what: str) -> bool:
         """Whether a name holds one of the packs' `columns` words of that kind."""
         text = f" {' '.join(words)} "
@@ -175,7 +179,7 @@ class Languages:
         """Each language's nouns. A later pack's groups also hold words of the first, which are not its own."""
         first, *others = self.by_code.values()
         nouns = {
-            language.code: {word for group in language.pack.meanings.alike for word in phrase(group)}
+            language.code: {word for group in language.pack.meanings.alike for word in phrase(group) if len(word) > 2}
             for language in self.by_code.values()
         }
         for language in others:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from decimal import Decimal
 
 from msgspec.structs import replace
+from sqlglot import exp
 
 from domain.language import Languages
+from domain.sources import formulas
 from domain.sources.contract import Column, Condition, Contract, Kind, Measure, Table, Use
 from domain.sources.formulas import written
 from domain.sources.routes import routes
@@ -69,3 +71,45 @@ def _discounted(table: Table, discount: Column, languages: Languages) -> str | N
     if highest <= 1:
         return f" * (1 - COALESCE({name}, 0))"
     return f" * (1 - COALESCE({name}, 0) / 100.0)" if {"percent", "percentage", "percentuale"} & {*words} else None
+
+
+def with_discount_measures(contract: Contract, languages: Languages) -> Contract:
+    """If the first measure takes a discount off, there is also one before it and one for the discount itself."""
+    for measure in contract.measures[:1]:
+        tree = formulas.parse(measure.formula)
+        factors = [
+            each
+            for each in tree.find_all(exp.Paren)
+            if isinstance(each.parent, exp.Mul) and isinstance(each.this, exp.Sub)
+        ]
+        titles = [
+            contract.table(field.table).column(field.column or "").title
+            for each in factors
+            for field in formulas.fields_in(each)
+        ]
+        if (
+            isinstance(tree, exp.Sum)
+            and len(factors) == len(titles) == 1
+            and languages.says(titles[0].split(), "discount")
+        ):
+            taken = factors[0].this.expression.copy()
+            before = factors[0].replace(exp.paren(taken))
+            given = tree.sql("postgres")
+            before.parent.replace(
+                before.parent.this if before.parent.expression is before else before.parent.expression
+            )
+            made = [
+                replace(measure, name=words[0], words=words, formula=formula, definition="")
+                for words, formula in (
+                    (languages.listed("gross"), tree.sql("postgres")),
+                    (languages.listed("given"), given),
+                )
+                if not any(words[0] in each.words for each in contract.measures)
+            ]
+            names = tuple(each.name for each in made)
+            conditions = [
+                replace(each, default_for=each.default_for + names * (measure.name in each.default_for))
+                for each in contract.conditions
+            ]
+            return replace(contract, measures=(*contract.measures, *made), conditions=tuple(conditions))
+    return contract

@@ -33,7 +33,8 @@ class Drafter:
         contract = KeyFinder(contract, self.languages, self.ask).with_keys_and_joins()
         contract = defaults.with_flags(with_uses(contract, self.languages), self.languages)
         revenue = defaults.revenue(contract, self.languages)
-        return self.define(replace(contract, measures=(revenue,) if revenue else ()), definitions)
+        contract = self.define(replace(contract, measures=(revenue,) if revenue else ()), definitions)
+        return defaults.with_discount_measures(contract, self.languages)
 
     def define(self, contract: Contract, definitions: Sequence[str]) -> Contract:
         """The contract with these definitions made executable, or listed as unclear."""

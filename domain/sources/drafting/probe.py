@@ -15,6 +15,7 @@ from domain.errors import Invalid, Refused
 from domain.language import Languages, phrase
 from domain.sources.compiler.statement import compile_plan
 from domain.sources.contract import Contract
+from domain.sources.defaults import as_asked
 from domain.sources.drafting.profile import Ask
 from domain.sources.plan import Plan
 from domain.sources.reading.items import Item
@@ -40,7 +41,7 @@ class Probe:
         """The text's one reading, if it has exactly one."""
         question, findings = self._looked_up(text, contract)
         best = read(question, contract, findings).best
-        return best[0].plan if len(best) == 1 and not best[0].unsure else None
+        return as_asked(best[0].plan, contract) if len(best) == 1 and not best[0].unsure else None
 
     def meanings(self, text: str, contract: Contract) -> list[Item | None]:
         """The likeliest meaning of each part of the text that has one."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from domain.sources import formulas
 from domain.sources.compiler.block import tested_fields
 from domain.sources.contract import Use
+from domain.sources.defaults import leaves
 from domain.sources.plan import Aggregate, Among, During, Field, Figure, Filter, Has, Match, Named, Order, Plan
 from domain.sources.reading import comparisons
 from domain.sources.reading.context import count_of, default_measure, describes, event_date, main_fact
@@ -22,9 +23,25 @@ def assemble(reading: Reading) -> Plan:
     draft = gather(reading, reading.items)
     for step in _STEPS:
         step(reading, draft)
-    if draft.cues - {"versus"} or (draft.cues and not draft.groups):
+    plan = _plan(reading, draft)
+    kinds = [item.kind for item in reading.items if item.kind not in ("stop", "comma")]
+    # Some cues only say again what the plan has: "with their amounts", "the name of".
+    repeated = {
+        "versus": bool(draft.groups),
+        "total": bool(plan.figures),
+        "amount": bool(plan.figures) or any(_falls(reading, each) for each in plan.by),
+        "name": bool(plan.by),
+        "again": "again" not in kinds[2:-1],
+    }
+    if not all(repeated.get(cue) for cue in draft.cues) or _says_nothing_new(plan):
         raise Unreadable
-    return _plan(reading, draft)
+    return plan
+
+
+def _says_nothing_new(plan: Plan) -> bool:
+    """A list of only the row that the question named means that some word was misread."""
+    named = [each.field for each in plan.filters if isinstance(each, Match) and each.test == "=" and not each.negated]
+    return not plan.figures and len(plan.by) == 1 and plan.by[0] in named
 
 
 def _one_ranking(reading: Reading, draft: Draft) -> None:
@@ -117,6 +134,18 @@ def _implied_date(reading: Reading, draft: Draft) -> Field:
     stated = any(isinstance(each, Named) and contract.measure(each.measure).date for each in figures)
     if stated or len(events) == len(bases):
         return Field()
+    # A stock or a price is as it is now. No period can be put on it.
+    states = [
+        leaf
+        for each in figures
+        for leaf in leaves(each)
+        if not (isinstance(leaf, Aggregate) and leaf.function == "count")
+    ]
+    if any(
+        not formulas.date_of(each, contract) and isinstance(each, Aggregate) and each.function == "sum"
+        for each in states
+    ):
+        raise Unreadable
     others = [
         *draft.mentioned,
         *(field for each in draft.filters if not each.negated for field in tested_fields(each, contract)),
@@ -141,7 +170,8 @@ def _all_figures(draft: Draft) -> list[Figure]:
 
 
 def _subject(reading: Reading, draft: Draft) -> str:
-    tables = [each.table for each in draft.by if each.table]
+    roles = {join.name: join.child for join in reading.contract.joins}
+    tables = [roles.get(next(iter(each.via), ""), each.table) for each in draft.by if each.table]
     if not tables:
         raise Unreadable
     return reading.routes.finest(tables) or tables[0]
@@ -157,7 +187,11 @@ def _rows_of_details(reading: Reading, draft: Draft) -> None:
         uses <= {Use.NAME, Use.KEY, Use.YEAR, Use.FLAG} and not (reading.has("name") and not _all_figures(draft))
     ):
         return
-    if (draft.figures and uses & {Use.LEVEL, Use.AMOUNT}) or (draft.groups and Use.LEVEL in uses and not keys):
+    if (
+        (_all_figures(draft) and Use.DETAIL in uses and not draft.rows)
+        or (draft.figures and uses & {Use.LEVEL, Use.AMOUNT})
+        or (draft.groups and Use.LEVEL in uses and not keys)
+    ):
         raise Unreadable
     if not _all_figures(draft):
         owners = [each for each in draft.mentioned if reading.routes.reaches_one(each.table, loose[0].table)]
@@ -189,7 +223,7 @@ def _plan(reading: Reading, draft: Draft) -> Plan:
         limit=_limit(draft, rank),
         within=within,
         subject=subject,
-        with_empty=_keeps_empty(draft, order),
+        with_empty=_keeps_empty(draft),
     )
 
 
@@ -239,6 +273,8 @@ def _column_for(reading: Reading, draft: Draft, key: Field | Figure, descending:
             draft.shown.append(key)
             return key
         use = reading.contract.table(key.table).column(key.column).use if key.column else None
+        if use not in (Use.AMOUNT, Use.LEVEL, Use.DATE, Use.YEAR):
+            raise Unreadable
         key = Aggregate("sum" if use is Use.AMOUNT else "max" if descending else "min", replace(key, via=()))
     if key not in draft.figures:
         draft.figures.append(key)
@@ -253,11 +289,10 @@ def _limit(draft: Draft, rank: Rank | None) -> int | None:
     return _USUAL_TOP if draft.plural else 1
 
 
-def _keeps_empty(draft: Draft, order: list[tuple[Field | Figure, bool]]) -> bool:
-    """Rows with nothing to count matter where the fewest are wanted, or a threshold would let zero through."""
-    lowest = bool(draft.ranks) and not order[0][1] and not isinstance(order[0][0], Field)
-    capped = bool(draft.thresholds) and all(each.test in ("<", "<=") or each.value == "0" for each in draft.thresholds)
-    return bool(draft.rows) and (lowest or capped)
+def _keeps_empty(draft: Draft) -> bool:
+    """Rows with nothing to count matter where a threshold would let zero through."""
+    capped = all(each.test in ("<", "<=") or each.value == "0" for each in draft.thresholds)
+    return bool(draft.rows and draft.thresholds) and capped
 
 
 def _filters(reading: Reading, draft: Draft, bases: list[str]) -> list[Filter]:

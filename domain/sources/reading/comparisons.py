@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from domain import periods
 from domain.sources.compiler.block import tested_fields
-from domain.sources.plan import Aggregate, Derived, During, Field, Figure, Filter, Named, Overall, Threshold
+from domain.sources.plan import Aggregate, Derived, During, Field, Figure, Filter, Has, Named, Overall, Threshold
 from domain.sources.reading.context import count_of, default_measure
 from domain.sources.reading.draft import Draft, gather
 from domain.sources.reading.items import Amount, Entity, Item, Sort, Test, Value, When
@@ -78,7 +78,8 @@ def _side(reading: Reading, items: list[Item]) -> Draft:
     entities = [item.field for item in items if isinstance(item, Entity)]
     columns = [each for each in side.shown if each.column]
     side.figures = side.figures or [Aggregate("sum", each) for each in columns] or [*map(count_of, entities[:1])]
-    if side.cues or side.thresholds or side.ranks or side.groups or len(side.figures) > 1:
+    side.filters += [Has(each) for each in entities[1:] if each != entities[0]]
+    if side.cues - {"total", "amount", "name"} or side.thresholds or side.ranks or side.groups or len(side.figures) > 1:
         raise Unreadable
     return side
 
@@ -122,6 +123,8 @@ def over_time(reading: Reading, draft: Draft) -> None:
     """Two periods put each figure side by side for both, with the change if it is asked for."""
     cues = draft.cues & _CHANGES
     if len(draft.periods) == 1 and cues & {"growth", "higher", "lower"} and (only := draft.periods[0]).period:
+        # "From 2023 to 2024" names the two ends of a change more often than one long period.
+        reading.doubt += 0.4 * ("growth" not in cues) + 0.8 * (periods.whole_unit(only.period) is None)
         draft.periods.append(replace(only, period=periods.year_before(only.period)))
     if len(draft.periods) < 2 or len({when.field for when in draft.periods} - {None}) > 1:
         return

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
 from domain.sources.contract import Use
-from domain.sources.plan import Field, Figure, Filter, Match, Threshold
+from domain.sources.plan import Aggregate, Field, Figure, Filter, Match, Threshold
 from domain.sources.reading.context import summed
 from domain.sources.reading.items import (
     Amount,
@@ -26,7 +24,26 @@ from domain.sources.reading.items import (
 from domain.sources.reading.patterns import Reading, Unreadable
 
 # Cues that only hold a sentence together. Any other that no rule has used must be used by a comparison.
-_GRAMMAR = frozenset("of own in to with is that verb only and but comma stop by total name amount again".split())  # noqa: SIM905
+_GRAMMAR = frozenset(
+    [
+        "of",
+        "own",
+        "in",
+        "to",
+        "with",
+        "is",
+        "that",
+        "verb",
+        "only",
+        "and",
+        "but",
+        "comma",
+        "stop",
+        "by",
+        "both",
+        "fresh",
+    ]
+)
 _LISTING = ("and", "comma", "stop")
 
 
@@ -84,6 +101,8 @@ def gather(reading: Reading, items: list[Item]) -> Draft:
                 draft.ranks.append(item)
             case Sort():
                 draft.sorts.append(item)
+            case _ if item.kind == "count" and _counts(draft):
+                pass  # "... and their counts" asks again for what is counted already
             case _ if item.kind not in _GRAMMAR:
                 draft.cues.add(item.kind)
         if not isinstance(item, Test | Value | When):
@@ -91,6 +110,11 @@ def gather(reading: Reading, items: list[Item]) -> Draft:
     draft.figures = list(dict.fromkeys(draft.figures))
     draft.periods = list(dict.fromkeys(draft.periods))
     return draft
+
+
+def _counts(draft: Draft) -> bool:
+    figures = [*draft.figures, *(each.key for each in draft.orderings), *(each.figure for each in draft.thresholds)]
+    return any(isinstance(each, Aggregate) and each.function == "count" for each in figures)
 
 
 def _show(draft: Draft, shown: Field, plural: bool) -> None:
@@ -134,7 +158,13 @@ def _place_attribute(reading: Reading, draft: Draft, attribute: Attribute, lead:
     elif draft.figures and lead not in (*_LISTING, "with", "own", "that", "rank", "of") and not draft.shown:
         raise Unreadable
     else:
-        _show(draft, replace(column, via=column.via), attribute.plural)
+        # A column that trails along, neither first nor joined on by a word, is more likely a misread word.
+        reading.doubt += 0.6 * (
+            bool(draft.shown or draft.figures)
+            and lead not in (*_LISTING, "with", "own", "rank")
+            and column not in draft.shown
+        )
+        _show(draft, column, attribute.plural)
 
 
 def _listed(reading: Reading, draft: Draft, attribute: Attribute, entities: list[Entity]) -> bool:
@@ -143,4 +173,5 @@ def _listed(reading: Reading, draft: Draft, attribute: Attribute, entities: list
     if any(reading.routes.reaches_one(each.table, table) for each in draft.shown if each.table and not each.column):
         return True
     named = any(each.plural and each.field.table == table for each in entities)
+    named = named or (attribute.plural and reading.has("name", "entity"))
     return named and bool(reading.contract.table(table).label) and not reading.has("group", "total")

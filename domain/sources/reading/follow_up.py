@@ -20,7 +20,7 @@ def continues(reading: Reading) -> bool:
     kinds = [item.kind for item in reading.items]
     marked = kinds[:1] in (["and"], ["only"], ["but"], ["by"], ["sorting"]) or "again" in kinds
     subjects = ("figure", "entity", "quantity", "text", "date", "key", "unit")
-    return reading.previous is not None and (marked or not reading.has(*subjects))
+    return reading.previous is not None and "fresh" not in kinds and (marked or not reading.has(*subjects))
 
 
 def edited(reading: Reading) -> Plan:
@@ -30,7 +30,7 @@ def edited(reading: Reading) -> Plan:
     reading.items = reading.items[1:] if leading and leading[0].kind in ("and", "but") else reading.items
     only = reading.has("only")
     draft = gather(reading, reading.items)
-    if draft.cues or draft.thresholds:
+    if draft.cues - {"total", "amount", "name", "again"} or draft.thresholds:
         return _asked_again(reading, plan)
     if not only and _new_subject(plan, draft):
         return assemble(_with_context(reading, plan, draft))

@@ -17,7 +17,7 @@ from domain.sources.reading.items import Amount, Attribute, Entity, Item, Link, 
 
 Stems = frozenset[str]
 _LONGEST = 6
-_ALIKE, _MISSING, _REORDERED, _OTHER_FORM = 0.45, 0.5, 0.1, 0.05
+_ALIKE, _MISSING, _HEADLESS, _REORDERED, _OTHER_FORM = 0.45, 0.35, 0.45, 0.1, 0.05
 
 
 class _Term(NamedTuple):
@@ -29,6 +29,7 @@ class _Term(NamedTuple):
     item: Item
     cost: float
     whole: bool
+    bland: bool
 
 
 class Lexicon:
@@ -39,7 +40,7 @@ class Lexicon:
         )
         self._terms: dict[str, list[_Term]] = defaultdict(list)
         for measure in contract.measures:
-            self._add(measure.words, Amount(Named(measure.name)), cost=-0.1)
+            self._add(measure.words, Amount(Named(measure.name)), cost=-0.1, whole=True)
         for condition in contract.conditions:
             self._add(condition.words, Test(Meets(condition.name)), cost=-0.1, whole=True)
         for unclear in contract.unclear:
@@ -98,7 +99,8 @@ class Lexicon:
                     phrases.setdefault(other, cost + _ALIKE)
         for words, price in phrases.items():
             stems = tuple(map(self._languages.stems, words))
-            term = _Term(words, stems, optional, item, price, whole or price > cost)
+            bland = any(self._languages.says(words[-1:], what) for what in ("key", "label", "date", "money"))
+            term = _Term(words, stems, optional, item, price, whole or price > cost, bland)
             for stem in frozenset().union(*stems):
                 self._terms[stem].append(term)
 
@@ -134,8 +136,14 @@ def _fit(term: _Term, said: list[tuple[str, Stems, Stems]], language: Language) 
     # A column's name often repeats its table's. Leaving that out loses nothing; saying only that names the table.
     if missing and all(term.stems[place] & term.optional for place in places):
         return None
-    lost = sum(not stems & term.optional for stems in missing)
-    cost += _MISSING * lost + _REORDERED * (places != sorted(places))
+    if missing and all((word,) in language.cues or (word,) in language.fillers for word, _, _ in said):
+        return None
+    # The last word says what a thing is, so leaving it out costs most, unless it is as bland as "number" or "date".
+    lost = [place for place, stems in enumerate(term.stems) if place not in places and not stems & term.optional]
+    if lost and (own_last := said[-1][1] & term.optional) and not own_last & term.stems[places[-1]]:
+        return None  # in "shipped orders", the orders are not whose date it is but what is asked for
+    headless = len(term.stems) - 1 in lost and not term.bland
+    cost += _MISSING * len(lost) + _HEADLESS * headless + _REORDERED * (places != sorted(places))
     item = term.item
     if isinstance(item, Entity | Attribute):
         item = replace(item, plural=language.is_plural([word for word, _, _ in said]))

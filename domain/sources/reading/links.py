@@ -41,6 +41,7 @@ _EACH_LINK = 0.12  # so that a phrase beats the same words taken one by one
 _MISSPELT, _VERB, _FILLER = 0.5, 0.3, 0.2
 _SPREAD = 1.3
 _FAR = 8
+_RARE = {"method": 0.9, "higher": 0.15, "lower": 0.15, "again": 0.1, "them": 0.1, "those": 0.1, "except": 0.05}
 _SPELLING_CUES = ("contains", "starts", "ends")
 
 
@@ -55,7 +56,7 @@ def find_links(question: Question, contract: Contract, findings: Findings) -> li
             mended = (*words[:index], word, *words[index + 1 :])
             found = (*_grammar(mended, question), *terms.links(mended, question.language))
             links += [replace(link, cost=link.cost + _MISSPELT) for link in found if link.start <= index < link.end]
-    return _weighed(links, contract)
+    return _weighed(_content_first(links, question), contract)
 
 
 def unlinked(links: Sequence[Link], size: int) -> list[int]:
@@ -112,6 +113,23 @@ def _by_start(links: Sequence[Link]) -> dict[int, list[Link]]:
     return starting
 
 
+def _content_first(links: list[Link], question: Question) -> list[Link]:
+    """A word that means something in this database is not lightly passed over, unless it opens a sentence."""
+    meaningful = {
+        (link.start, link.end)
+        for link in links
+        if link.cost < 0.7 and isinstance(link.item, Entity | Attribute | Amount | Test | Value)
+    }
+    opening = {0, *(index + 1 for index, token in enumerate(question.tokens) if token.kind == "stop")}
+
+    def surcharge(link: Link) -> float:
+        if link.start in opening:
+            return 0.3 * (link.item == Cue("is"))
+        return 0.6 * (link.item in (None, Cue("verb")) and (link.start, link.end) in meaningful)
+
+    return [replace(link, cost=link.cost + surcharge(link)) for link in links]
+
+
 def _weighed(links: list[Link], contract: Contract) -> list[Link]:
     """Favour meanings near the tables that the rest of the question names, and drop those left far behind."""
     anchors = [
@@ -138,9 +156,9 @@ def _grammar(words: Phrase, question: Question) -> Iterator[Link]:
     for start in range(len(words)):
         for end in range(start + 1, min(start + _LONGEST, len(words)) + 1):
             said = words[start:end]
-            yield from (Link(start, end, Cue(name)) for name in language.cues.get(said, ()))
+            yield from (Link(start, end, Cue(name), _RARE.get(name, 0)) for name in language.cues.get(said, ()))
             if said in language.fillers:
-                yield Link(start, end, None, _FILLER * (said in language.cues) - 0.02)
+                yield Link(start, end, None, _FILLER * bool({*language.cues.get(said, ())} - {"method"}) - 0.02)
             if tuple(map(language.stem, said)) in language.verbs:
                 yield Link(start, end, Cue("verb"), _VERB)
             for grain in get_args(Grain):

@@ -47,6 +47,14 @@ class _Entry(NamedTuple):
     among_few: bool
 
 
+class _Words(NamedTuple):
+    """What is known about a question's words: their likely corrections, how common they are, and which are grammar."""
+
+    corrections: Mapping[str, list[str]]
+    ranks: Mapping[str, int]
+    grammar: Collection[str]
+
+
 def searchable(contract: Contract) -> list[Field]:
     """The fields whose values people mention. A label of several columns is searched as a whole too."""
     tables = [table for table in contract.tables if not table.view]
@@ -67,6 +75,7 @@ class NameIndex:
         self._languages = languages
         self._by_letters: dict[str, list[_Entry]] = defaultdict(list)
         self._by_word: dict[str, list[_Entry]] = defaultdict(list)
+        self._by_stem: dict[str, list[_Entry]] = defaultdict(list)
         for field, names in values.items():
             spellings: dict[Phrase, list[str]] = defaultdict(list)
             for name in names:
@@ -76,6 +85,9 @@ class NameIndex:
                 self._by_letters[_letters(words)].append(entry)
                 for word in set(words) if len(words) <= _LONGEST else ():
                     self._by_word[word].append(entry)
+                kind = entry.among_few and field.column and 0 < len(words) <= 2
+                for stem in languages.stems(words[0]) if kind else ():
+                    self._by_stem[stem].append(entry)
         self._vocabulary = [*self._by_word, *(letters for letters in self._by_letters if letters not in self._by_word)]
 
     def find(self, tokens: Sequence[Token], ranks: Mapping[str, int], grammar: Collection[str]) -> Findings:
@@ -91,45 +103,73 @@ class NameIndex:
             for end in range(start + 1, min(start + _LONGEST, len(tokens)) + 1):
                 span = tokens[start:end]
                 if _words(span[0].text) and _words(span[-1].text) and all(token.kind != "stop" for token in span):
-                    names += _best_of_each_field(start, end, self._matches(span, corrections, ranks, grammar))
+                    names += _best_of_each_field(start, end, self._matches(span, _Words(corrections, ranks, grammar)))
         return Findings(tuple(names), unfamiliar)
 
-    def _matches(
-        self,
-        span: Sequence[Token],
-        corrections: Mapping[str, list[str]],
-        ranks: Mapping[str, int],
-        grammar: Collection[str],
-    ) -> Iterator[tuple[_Entry, float]]:
+    def _matches(self, span: Sequence[Token], words: _Words) -> Iterator[tuple[_Entry, float]]:
         said = tuple(word for token in span for word in _words(token.text))
         marked = span[0].kind == "quoted" or span[0].text.isupper()
-        if not marked and (all(word in grammar or word.isdigit() for word in said) or len(_letters(said)) < 2):
-            # The language's own words, and numbers, are names only when they are the whole name and nothing else fits.
+        if not marked and (all(word in words.grammar or word.isdigit() for word in said) or len(_letters(said)) < 2):
+            # The language's own words, and numbers, are names only when they are the whole name.
             whole = self._by_letters.get(_letters(said), ()) if len(_letters(said)) > 2 else ()
-            yield from ((entry, 0.9 if len(said) == 1 else 0.1) for entry in whole if entry.words == said)
+            for entry in (each for each in whole if each.words == said):
+                yield entry, 0.0 if len(said) > 1 or (entry.among_few and not said[0].isdigit()) else 0.9
             return
-        common = len(said) == 1 and ranks.get(said[0], _COMMON_RANK) < _COMMON_RANK and span[0].text.islower()
-        edged = said[0] in grammar or said[-1] in grammar
-        for words, cost in self._spellings(said, corrections, marked):
-            for entry in self._by_letters.get(_letters(words), ()):
-                yield entry, cost + 0.3 * (common and not entry.among_few)
-            for entry in self._by_word.get(words[0], ()) if cost != 0.1 and len(_letters(words)) > 2 else ():
-                size = len(words)
-                places = [n for n in range(len(entry.words)) if entry.words[n : n + size] == words]
-                if places and size < len(entry.words) and (entry.among_few or not common) and not (edged and places[0]):
-                    of_a_person = entry.field.column is None
-                    yield entry, cost + (-0.05 if of_a_person else _PART + 0.15 * bool(places[0]) + 0.4 * common)
+        common = len(said) == 1 and words.ranks.get(said[0], _COMMON_RANK) < _COMMON_RANK and span[0].text.islower()
+        yield from (
+            (entry, 0.3 * (common and not entry.among_few)) for entry in self._by_letters.get(_letters(said), ())
+        )
+        for other in (
+            self._languages.places.get(said, ()) if marked or said == ("uk",) or len(_letters(said)) > 2 else ()
+        ):
+            yield from ((entry, 0.1) for entry in self._by_letters.get(_letters(other), ()))
+        for other in words.corrections.get(said[0], ()) if len(said) == 1 else ():
+            yield from ((entry, _MISSPELT) for entry in self._by_letters.get(_letters((other,)), ()))
+        yield from self._other_forms(said)
+        if said[-1] not in words.grammar or len(said) > 2:
+            yield from (
+                (entry, cost + 0.4 * common)
+                for entry, cost in self._parts(said, words)
+                if entry.among_few or not common
+            )
 
-    def _spellings(
-        self, said: Phrase, corrections: Mapping[str, list[str]], marked: bool
-    ) -> Iterator[tuple[Phrase, float]]:
-        yield said, 0.0
-        if marked or len(_letters(said)) > 2 or said == ("uk",):
-            yield from ((other, 0.1) for other in sorted(self._languages.places.get(said, ())) if other != said)
-        for index, word in enumerate(said):
-            for other in corrections.get(word, ()):
-                rest = (corrections[each][0] if corrections.get(each) else each for each in said[index + 1 :])
-                yield (*said[:index], other, *rest), _MISSPELT
+    def _other_forms(self, said: Phrase) -> Iterator[tuple[_Entry, float]]:
+        """A status or a kind is an ordinary word, so "successful" finds "success", and so does its translation."""
+        own = self._languages.stems(said[0]) if len(said) == 1 else frozenset()
+        for stems, cost in ((own, 0.25), (self._languages.alike(own), _PART)):
+            yield from (
+                (entry, cost + 0.3 * (len(entry.words) > 1)) for stem in stems for entry in self._by_stem.get(stem, ())
+            )
+
+    def _parts(self, said: Phrase, words: _Words) -> Iterator[tuple[_Entry, float]]:
+        """The names that have each word said, in order. One word must be sure before the others may be only near."""
+        sure = [each for word in said if word not in words.grammar for each in (word, *words.corrections.get(word, ()))]
+        rarest = min(filter(None, (self._by_word.get(word) for word in sure if len(word) > 2)), key=len, default=[])
+        for entry in rarest:
+            cost, places = 0.0, [-1]
+            for word in said:
+                fits = (
+                    (place, _word_fit(word, entry.words[place], words, alone=len(said) == 1))
+                    for place in range(places[-1] + 1, len(entry.words))
+                )
+                place, fit = next(((place, fit) for place, fit in fits if fit is not None), (-1, 0.0))
+                cost, places = cost + fit, [*places, place]
+            if -1 not in places[1:] and not (said[0] in words.grammar and places[1]):
+                partial = len(said) < len(entry.words)
+                yield entry, cost + partial * (-0.05 if entry.field.column is None else _PART + 0.15 * bool(places[1]))
+
+
+def _word_fit(said: str, word: str, words: _Words, *, alone: bool) -> float | None:
+    if said == word:
+        return 0.0
+    if word in words.corrections.get(said, ()):
+        return _MISSPELT if alone else 0.25
+    if alone or not (said.isalpha() and word.isalpha()) or len(said) < 3 or said in words.grammar:
+        return None
+    near = word.startswith(said) or (
+        len(said) > 3 and (said in word or OSA.distance(said, word) <= 1 + (len(said) > 7))
+    )
+    return 0.25 if near else None
 
 
 def _best_of_each_field(start: int, end: int, matches: Iterator[tuple[_Entry, float]]) -> Iterator[Named]:

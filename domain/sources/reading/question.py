@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from datetime import date
 
 from domain.company import Calendar
-from domain.language import Language, Languages, phrase
-from domain.sources.contract import Condition, Contract, Measure, Table
+from domain.language import Language, Languages, Phrase, phrase
+from domain.sources.contract import Column, Condition, Contract, Measure, Table
+from domain.sources.derived import per_contract
 from domain.sources.plan import Plan
 from domain.sources.reading.dates import Clock
 from domain.sources.reading.tokens import Token, rewritten, tokenize
@@ -28,21 +30,40 @@ class Question:
     @classmethod
     def of(cls, text: str, languages: Languages, voice: Voice, today: date, calendar: Calendar) -> Question:
         clock = Clock(today, calendar, day_first=voice.locale != "en_US")
-        return cls(tokenize(text), languages.by_code[voice.language], languages, clock, voice.decimal_mark)
+        return cls(
+            tokenize(_unfolded(text, languages)),
+            languages.by_code[voice.language],
+            languages,
+            clock,
+            voice.decimal_mark,
+        )
 
     def in_terms_of(self, contract: Contract) -> Question:
         """With the company's synonyms, then the language's own, replaced by what they mean.
 
         A phrase that the contract itself uses is left alone.
         """
-        tokens = rewritten(self.tokens, {phrase(each.phrase): each.means for each in contract.synonyms})
-        named: list[Table | Measure | Condition] = [*contract.tables, *contract.measures, *contract.conditions]
-        names = [each.words for each in named] + [column.words for table in contract.tables for column in table.columns]
-        said = " ".join(token.word for token in tokens)
-        taken = [text for words in names for name in words if (text := " ".join(phrase(name))) in said]
-        free = {
-            words: means
-            for words, means in self.language.rewrites.items()
-            if not any(" ".join(words) in each for each in taken)
-        }
-        return replace(self, tokens=rewritten(tokens, free))
+        own, tokens = _own_phrases(contract), self.tokens
+        synonyms = {phrase(each.phrase): each.means for each in contract.synonyms}
+        for rewrites in (synonyms, self.language.rewrites):
+            tokens = rewritten(tokens, rewrites, own)
+        return replace(self, tokens=tokens)
+
+
+@per_contract
+def _own_phrases(contract: Contract) -> dict[Phrase, None]:
+    named: list[Table | Measure | Condition | Column] = [*contract.tables, *contract.measures, *contract.conditions]
+    named += [column for table in contract.tables for column in table.columns]
+    return {phrase(name): None for each in named for name in each.words}
+
+
+def _unfolded(text: str, languages: Languages) -> str:
+    """The text with each term that it defines, as in "ARPU = revenue per user", replaced by its meaning."""
+    for found in list(languages.matches("own_definition", text))[::-1]:
+        term = re.compile(rf"\b{re.escape(found['name'])}\b(?: \([^()]*\))?")
+        question = text[: found.start()]
+        if term.search(question):
+            text = term.sub(found["body"].strip(" .").replace("\\", ""), question) + text[found.end() :]
+    for found in list(languages.matches("reassurance", text)):
+        text = text.replace(found[0], " ")
+    return text

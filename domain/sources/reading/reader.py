@@ -15,18 +15,21 @@ from domain.sources.contract import Contract
 from domain.sources.defaults import as_asked, completed
 from domain.sources.plan import Among, Field, Has, Part, Plan
 from domain.sources.reading import follow_up
+from domain.sources.reading.asides import without_remarks
 from domain.sources.reading.assemble import assemble
-from domain.sources.reading.items import Link, Undefined, Value, When
+from domain.sources.reading.items import Attribute, Entity, Link, Undefined, Value, When
 from domain.sources.reading.links import covers, find_links, unlinked
 from domain.sources.reading.names import Findings
 from domain.sources.reading.patterns import Reading, Unreadable, apply
 from domain.sources.reading.question import Question
 from domain.sources.reading.rules import RULES
 from domain.sources.reading.tokens import typed
-from domain.sources.routes import multiplies, routes
+from domain.sources.routes import Route, multiplies, routes
 
 _MOST_COVERS = 300
-_REACH = 1.6  # how much rules can favour a cover, so how far past the best one to look
+_FAR_FETCHED = 1.35  # when the likely meanings do not fit together, unlikely ones that do are no answer
+_REACH = 1.0  # how much rules can favour a cover, so how far past the best one to look
+_CLASH = 0.7
 _TIE = 0.04
 _LONGEST_QUESTION = 120
 
@@ -53,14 +56,15 @@ def read(question: Question, contract: Contract, findings: Findings) -> Readings
     size = len(question.tokens)
     if size > _LONGEST_QUESTION:
         return Readings()
-    links = find_links(question, contract, findings)
+    links = without_remarks(question, find_links(question, contract, findings))
     if missing := unlinked(links, size):
         runs = [[index for _, index in run] for _, run in groupby(enumerate(missing), lambda pair: pair[1] - pair[0])]
         unknown = (typed(question.tokens[run[0] : run[-1] + 1]) for run in runs)
         return Readings(unknown=tuple(dict.fromkeys(unknown)), understood=size - len(missing))
     found: dict[Plan, Candidate] = {}
+    likeliest, _ = next(covers(links, size))
     for cost, cover in islice(covers(links, size), _MOST_COVERS):
-        if found and cost > min(each.cost for each in found.values()) + _REACH:
+        if cost > min([likeliest + _FAR_FETCHED, *(each.cost for each in found.values())]) + _REACH:
             break
         if not found and any(link.item == When(None) for link in cover):
             return Readings(understood=size, needs_seasons=True)
@@ -70,7 +74,10 @@ def read(question: Question, contract: Contract, findings: Findings) -> Readings
             candidate.plan, _NONE
         ).cost:
             found[candidate.plan] = candidate
-    return Readings(_tied(sorted(found.values(), key=lambda each: each.cost), question, contract), understood=size)
+    plausible = sorted(
+        (each for each in found.values() if each.cost <= likeliest + _FAR_FETCHED), key=lambda each: each.cost
+    )
+    return Readings(_tied(plausible, question, contract), understood=size)
 
 
 _NONE = Candidate(Plan(), float("inf"))
@@ -88,7 +95,19 @@ def _candidate(question: Question, contract: Contract, cover: list[Link], cost: 
     except (Unreadable, Refused):
         return None
     unsure = tuple(link.item for link in cover if isinstance(link.item, Value) and link.item.choices)
-    return Candidate(plan, round(cost + reading.doubt + sum(detours), 4), unsure)
+    return Candidate(plan, round(cost + reading.doubt + sum(detours) + _inconsistency(question, cover), 4), unsure)
+
+
+def _inconsistency(question: Question, cover: list[Link]) -> float:
+    """A word that is said again means what it meant before: the status in "order statuses ... return the status"."""
+    meant: dict[str, Field] = {}
+    clashes = 0
+    for link in cover:
+        if isinstance(link.item, Attribute | Entity):
+            word = question.languages.root(question.tokens[link.end - 1].word)
+            clashes += link.end - link.start == 1 and meant.get(word, link.item.field) != link.item.field
+            meant.setdefault(word, link.item.field)
+    return _CLASH * clashes
 
 
 def _direct(part: Any, bases: list[str], contract: Contract, detours: list[float]) -> Any:
@@ -101,15 +120,25 @@ def _direct(part: Any, bases: list[str], contract: Contract, detours: list[float
         turns = sum(first.up and second.multiplies for first, second in pairwise(route))
         detours.append(0.02 * len(route) + 0.1 * multiplies(route) + 0.25 * turns)
         usual = all(ways.route(base, part.table, part.via) == ways.route(base, part.table) for base in bases)
-        return replace(part, via=()) if usual else part
+        return _at_hand(replace(part, via=()), route, contract) if usual else part
     if isinstance(part, Among):
         return replace(part, field=_direct(part.field, bases, contract, detours))
     if isinstance(part, Has):
         inner = _direct(part.filters, [part.field.table], contract, detours)
-        return replace(part, field=_direct(part.field, bases, contract, detours), filters=inner)
+        related = _direct(part.field, bases, contract, detours)
+        return replace(part, field=part.field if related.column else related, filters=inner)
     if isinstance(part, Part):
         return replace(part, **{name: _direct(each, bases, contract, detours) for name, each in asdict(part).items()})
     return part
+
+
+def _at_hand(field: Field, route: Route, contract: Contract) -> Field:
+    """An inferred join may lack some parents. A name that the child holds itself is read there, and loses no row."""
+    join = route[-1].join if route and route[-1].up else None
+    wanted = (field.column,) if field.column else contract.table(field.table).label
+    return (
+        Field(join.child, join.child_columns[0]) if join and join.inferred and wanted == join.parent_columns else field
+    )
 
 
 def _tied(candidates: list[Candidate], question: Question, contract: Contract) -> tuple[Candidate, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
@@ -18,6 +18,7 @@ _TOKEN = re.compile(
     |(?P<comma>[,:()—])""",
     re.VERBOSE,
 )
+_LONGEST = 6
 TokenKind = Literal["quoted", "date", "number", "word", "stop", "comma"]
 
 
@@ -46,17 +47,25 @@ def typed(tokens: Sequence[Token]) -> str:
     return " ".join(token.text for token in tokens)
 
 
-def rewritten(tokens: Sequence[Token], rewrites: Mapping[Phrase, str]) -> list[Token]:
-    """The tokens with each phrase replaced by what it means, longest first."""
-    words, longest = words_of(tokens), max(map(len, rewrites), default=0)
-    result, index = [], 0
+def rewritten(tokens: Sequence[Token], rewrites: Mapping[Phrase, str], kept: Container[Phrase]) -> list[Token]:
+    """The tokens with each phrase replaced by what it means, longest first. No part of a `kept` phrase is touched."""
+    words, result, index = words_of(tokens), list[Token](), 0
     while index < len(tokens):
-        size = next(
-            (n for n in range(min(longest, len(words) - index), 0, -1) if words[index : index + n] in rewrites), 0
-        )
-        result += tokenize(rewrites[words[index : index + size]]) if size else [tokens[index]]
-        index += size or 1
+        ways = [
+            (size, each)
+            for size in range(min(_LONGEST, len(words) - index), 0, -1)
+            for each in _numbers(words[index : index + size])
+        ]
+        size, found = next(((size, each) for size, each in ways if each in kept or each in rewrites), (1, ()))
+        result += tokenize(rewrites[found]) if found in rewrites and found not in kept else tokens[index : index + size]
+        index += size
     return result
+
+
+def _numbers(words: Phrase) -> list[Phrase]:
+    """The phrase as it is, and in the other of singular and plural."""
+    last = words[-1]
+    return [words, (*words[:-1], last[:-1] if last.endswith("s") else f"{last}s")] if len(last) > 3 else [words]
 
 
 def number(text: str, decimal_mark: str) -> Decimal | None:

@@ -25,7 +25,7 @@ def valued_at(reading: Reading, tests: list[Item], amount: list[Attribute], pric
     return [*tests, Amount(Aggregate("sum", amount[0].field, times=price[0].field))]
 
 
-@rule("(figure) amount | amount of (figure)")
+@rule("(figure) (?:in|by)? amount | amount (?:of|verb|in|with)* (figure)")
 def amount_of_a_figure(reading: Reading, first: list[Item], second: list[Item]) -> Items:
     """ "Revenue amount"."""
     return first or second

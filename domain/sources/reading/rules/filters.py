@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from msgspec.structs import replace
@@ -50,8 +51,16 @@ from domain.sources.reading.items import (
     When,
 )
 from domain.sources.reading.patterns import Reading, Unreadable, rule
+from domain.sources.result import number_in
 
 Items = Sequence[Item] | None
+_SECONDS = {
+    "millisecond": Decimal("0.001"),
+    "second": Decimal(1),
+    "minute": Decimal(60),
+    "hour": Decimal(3600),
+    "day": Decimal(86400),
+}
 _SIGNS: dict[str, Any] = {"more": ">", "less": "<", "atleast": ">=", "atmost": "<=", "ormore": ">=", "orless": "<="}
 
 
@@ -68,6 +77,19 @@ def bound(
 ) -> Items:
     """ "Over 100", "4 or more", "ten orders or more"."""
     return [Bound(((_SIGNS[(sign or then or last)[0].name], (number or first or size)[0].value),)), *what]
+
+
+@rule("(number) share (of? quantity) | (quantity (?:glue|comparison)*) (number) share")
+def percentage(
+    reading: Reading, first: list[Number], after: list[Any], earlier: list[Any], last: list[Number]
+) -> Items:
+    """ "A 15% discount" is 0.15 where the column holds fractions."""
+    column, number = after[-1] if after else earlier[0], (first or last)[0]
+    highest = number_in(reading.contract.table(column.field.table).column(column.field.column).highest)
+    if highest is None:
+        raise Unreadable
+    number = Number(number.value / 100) if highest <= 1 else number
+    return [number, column] if after else [*earlier, number]
 
 
 @rule("between (number) and (number)")
@@ -144,14 +166,32 @@ def columns_compared(reading: Reading, first: list[Attribute], sign: list[Cue], 
     return [Test(Compare(first[0].field, _SIGNS[sign[0].name], second[0].field))]
 
 
-@rule("(not|except) glue* (text|date|quantity|key) (?!glue* bound)")
-def left_empty(reading: Reading, no: list[Cue], column: list[Attribute]) -> Items:
-    """ "No fax", "not shipped"."""
-    field = column[0].field
-    holder = owner(reading, no[0])
-    if no[0].name == "except" or not holder or not reading.routes.reaches_one(holder.table, field.table):
+@rule("(not) glue* (text|date|quantity|key) (?!glue* bound) (?:in (entity))?")
+def left_empty(reading: Reading, no: list[Cue], column: list[Attribute], within: list[Entity]) -> Items:
+    """ "No fax", "not shipped". "No discount" holds for a zero too, and for an order only if it does for every line."""
+    field, holder = column[0].field, owner(reading, no[0])
+    if not holder or (within and within[0].field.table != field.table):
         return None
-    return [Test(Match(field, test="empty"))]
+    some = _has_some(column[0])
+    own = reading.routes.reaches_one(holder.table, field.table)
+    return [Test(_negated(some if own else Has(Field(field.table), (some,))))]
+
+
+@rule("with (quantity) (?=$|stop|in|period|group)")
+def with_some(reading: Reading, column: list[Attribute]) -> Items:
+    """ "Lines with a discount". In "products with their price" every row has one, so it is asked for."""
+    field = column[0].field
+    described = reading.contract.table(field.table).column(field.column or "")
+    optional = described.has_nulls or number_in(described.lowest) == 0
+    return [Test(_has_some(column[0]))] if optional and reading.has("figure", "share") else None
+
+
+def _has_some(column: Attribute) -> Filter:
+    return (
+        Match(column.field, ("0",), ">")
+        if column.kind == "quantity"
+        else Match(column.field, test="empty", negated=True)
+    )
 
 
 @rule("(quantity|figure)? glue* (comparison) (?:(figure)|average (quantity)?)")
@@ -174,10 +214,30 @@ def bounded(
     """ "Price over 50" tests rows, and "revenue over 50" tests totals."""
     item, tests = (what or column)[0], limit[0].tests if limit else (("=", equal[0].value),)
     reading.doubt += 0.2 * bool(equal)
+    if (
+        isinstance(item, Amount)
+        and isinstance(item.figure, Aggregate)
+        and item.figure.function == "count"
+        and any(each.kind in ("with", "is", "that") for each in between)
+        and not reading.has("entity", "group")
+    ):
+        return None  # "how many orders were over 500" tests each order
     kept = [each for each in between if isinstance(each, When)]
     if isinstance(item, Attribute):
         return [*kept, *_matches(item.field, Bound(tests))]
     return [*kept, *_limits(summed(reading, item), Bound(tests))]
+
+
+@rule("(quantity) glue* (bound) (unit)")
+def in_units(reading: Reading, what: list[Attribute], limit: list[Bound], unit: list[Unit]) -> Items:
+    """ "Longer than 8 minutes". The column's name gives its unit. If it does not, the number must at least fit."""
+    column = reading.contract.table(what[0].field.table).column(what[0].field.column or "")
+    stored = [seconds for name, seconds in _SECONDS.items() if any(f" {name}" in f" {each}" for each in column.words)]
+    scale = _SECONDS.get(unit[0].grain, 0) / stored[0] if stored else 1
+    tests = tuple((sign, (number * scale).normalize()) for sign, number in limit[0].tests)
+    low, high = number_in(column.lowest), number_in(column.highest)
+    fits = low is not None and high is not None and all(low <= number <= high for _, number in tests)
+    return [*what, Bound(tests)] if scale and (stored or fits) else None
 
 
 @rule("(?:(bound)|(?<=with)(number)) (filter*) (entity|quantity|figure|text)")
@@ -185,26 +245,35 @@ def so_many(reading: Reading, limit: list[Bound], exactly: list[Number], tests: 
     """ "At least 5 orders", "more than 1,000 units"."""
     item, found = what[0], limit[0] if limit else Bound((("=", exactly[0].value),))
     holder = owner(reading, (limit or exactly)[0])
+    if [each.kind for each in before(reading, (limit or exactly)[0]) if each.kind not in ("is", "of")][-1:] == [
+        "quantity"
+    ]:
+        return limit if isinstance(item, Amount) else None  # in "stock below 10 units" the units are the stock's
     if (
         isinstance(item, Attribute)
         and item.kind == "quantity"
-        and holder
-        and reading.routes.reaches_one(holder.table, item.field.table)
+        and (item.use is Use.LEVEL or (holder and reading.routes.reaches_one(holder.table, item.field.table)))
     ):
         return [*tests, *_matches(item.field, found)]
     countable = isinstance(item, Entity) or (isinstance(item, Attribute) and item.kind == "text")
     return [*_limits(count_of(item.field) if countable else summed(reading, item), found), *tests]  # type: ignore[attr-defined]
 
 
-@rule("(entity (?:glue|amount|period|filter)*) (bound)")
+@rule("((?:entity|figure) (?:glue|amount|period|filter)*) (bound)")
 def worth_so_much(reading: Reading, rows: list[Any], limit: list[Bound]) -> Items:
     """ "Orders over 10,000"."""
-    reading.doubt += 0.4
-    return [*rows, *_limits(default_measure(reading, rows[0].field.table), limit[0])]
+    counted = rows[0].figure if isinstance(rows[0], Amount) else count_of(rows[0].field)
+    if not (isinstance(counted, Aggregate) and counted.function == "count"):
+        return None
+    reading.doubt += 0.4 * all(item.kind != "amount" for item in rows)
+    return [
+        *(item for item in rows if item.kind != "amount"),
+        *_limits(default_measure(reading, counted.field.table), limit[0]),
+    ]
 
 
 def _matches(field: Field, limit: Bound) -> list[Item]:
-    return [Test(Match(field, (str(number),), _SIGNS.get(sign, sign))) for sign, number in limit.tests]
+    return [Test(Match(field, (format(number, "f"),), _SIGNS.get(sign, sign))) for sign, number in limit.tests]
 
 
 def _limits(figure: Figure, limit: Bound) -> list[Item]:
@@ -266,6 +335,7 @@ def _negated(test: Filter) -> Filter:
 
 
 PHRASES = (
+    percentage,
     bound,
     bounds,
     time_between,
@@ -276,4 +346,15 @@ PHRASES = (
     whether_or_not,
     columns_compared,
 )
-CLAUSES = (against_the_average, bounded, so_many, worth_so_much, left_empty, either, excluded, negation)
+CLAUSES = (
+    against_the_average,
+    in_units,
+    so_many,
+    bounded,
+    worth_so_much,
+    left_empty,
+    with_some,
+    either,
+    excluded,
+    negation,
+)

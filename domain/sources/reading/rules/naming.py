@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from domain import periods
-from domain.sources.plan import Has, Match
+from domain.sources.plan import Field, Has, Match, Named
 from domain.sources.reading.context import through
-from domain.sources.reading.items import Attribute, Cue, Entity, Group, Item, Number, Test, Value, When
+from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Group, Item, Number, Test, Value, When
 from domain.sources.reading.patterns import Reading, rule
 
 Items = Sequence[Item] | None
@@ -51,7 +51,7 @@ def column_and_its_value(
     return [*no, found]
 
 
-@rule("(entity) ((?:is|by|with|to|in)?) (value) | (value) (entity)")
+@rule("(entity) ((?:is|by|with|to|in|of)?) (value) | (value) (entity)")
 def row_and_its_name(
     reading: Reading, row: list[Entity], link: list[Cue], name: list[Value], first: list[Value], then: list[Entity]
 ) -> Items:
@@ -59,7 +59,11 @@ def row_and_its_name(
     entity, value = (row or then)[0], (name or first)[0]
     field, table = value.filter.field, reading.contract.table(entity.field.table)
     is_its_name = field.table == table.name and (field.column is None or field.column in (*table.label, *table.key))
-    if not is_its_name or (not entity.field.via and (entity.plural or (link and link[0].name != "is"))):
+    if (
+        not is_its_name
+        or (entity.field.via and first)
+        or (not entity.field.via and (entity.plural or (link and link[0].name not in ("is", "of"))))
+    ):
         return None
     reading.doubt += _CONFIRMED
     return [replace(value, filter=replace(value.filter, field=replace(field, via=entity.field.via)))]
@@ -160,11 +164,57 @@ def period_of_a_date(reading: Reading, date: list[Attribute], when: list[When]) 
     return [replace(when[0], field=date[0].field)]
 
 
+@rule("^ that glue* (value)")
+def who(reading: Reading, name: list[Value]) -> Items:
+    """ "Who reports to Rossi" asks for the rows that have that role filled so."""
+    roles = [join for join in reading.contract.joins if join.name in name[0].filter.field.via]
+    return [Entity(Field(roles[0].child), plural=True), Cue("with"), *name] if roles else None
+
+
+@rule("(date) (filter*) (entity)")
+def having_happened(reading: Reading, date: list[Attribute], tests: list[Item], rows: list[Entity]) -> Items:
+    """ "Shipped orders"."""
+    if not date[0].partly or date[0].field.table != rows[0].field.table:
+        return None
+    reading.doubt += _CONFIRMED
+    return [Test(Match(date[0].field, test="empty", negated=True)), *tests, *rows]
+
+
+@rule("(figure|quantity) ((?:glue|filter|group|entity)*) in (quantity)")
+def split_name(reading: Reading, first: list[Amount | Attribute], between: list[Item], rest: list[Attribute]) -> Items:
+    """ "How many units of tea are in stock" names the one column, units in stock."""
+    head, whole = first[0], reading.contract.table(rest[0].field.table).column(rest[0].field.column or "")
+    named = (
+        reading.contract.measure(head.figure.measure).words
+        if isinstance(head, Amount) and isinstance(head.figure, Named)
+        else ()
+    )
+    if not rest[0].partly or not (set(named) & set(whole.title.split()) or head == rest[0]):
+        return None
+    reading.doubt += 2 * _CONFIRMED
+    return [*rest, *between]
+
+
+@rule("new (filter*) (entity)")
+def newcomers(reading: Reading, tests: list[Item], rows: list[Entity]) -> Items:
+    """ "New customers in 2024" are those whose own date falls then."""
+    table = reading.contract.table(rows[0].field.table)
+    whens = [index for index, item in enumerate(reading.items) if isinstance(item, When) and not item.field]
+    if not table.date or not reading.has("period", "unit"):
+        return None
+    for index in whens:
+        reading.items[index] = replace(reading.items[index], field=Field(table.name, table.date))
+    return [*tests, *rows]
+
+
 RULES = (
     label_is_its_row,
     name_of,
     column_and_its_value,
     row_and_its_name,
+    who,
+    having_happened,
+    split_name,
     owned,
     belonging_to,
     row_by_key,
@@ -172,4 +222,5 @@ RULES = (
     row_and_its_trait,
     period_within_period,
     period_of_a_date,
+    newcomers,
 )

@@ -116,7 +116,7 @@ def how_many_places(
 def ordered_by(reading: Reading, sort: list[Cue], by: list[Cue], what: list[Item]) -> Items:
     """ "Sorted by name", "by revenue". In "top customers by orders" the orders are counted."""
     if not what:
-        reading.doubt += 0.5
+        reading.doubt += 0.5 * (not reading.has("ascending", "descending"))
         return [Sort()]
     item = what[0]
     subject = next(
@@ -142,16 +142,15 @@ def direction(reading: Reading, sorting: list[Sort], cue: list[Cue], then: list[
     return [Sort(next(filter(None, keys), None), cue[0].name in _UPWARDS)]
 
 
-@rule("(verb|date)? (by|per) (filter*) (entity|attribute|unit) ((?:(?:and|comma) (?:entity|text|unit))*)")
-def breakdown(
-    reading: Reading, verb: list[Item], cue: list[Cue], tests: list[Item], what: list[Item], more: list[Item]
-) -> Items:
+@rule("(by|per) (filter*) (entity|attribute|unit) ((?:(?:and|comma) (?:entity|text|unit))*)")
+def breakdown(reading: Reading, cue: list[Cue], tests: list[Item], what: list[Item], more: list[Item]) -> Items:
     """ "By country and month". In "orders placed by French customers" nothing is broken down."""
     each, item = cue[0].name == "per", what[0]
+    verb = [part.kind for part in before(reading, cue[0])][-1:] in (["verb"], ["date"])
     if not each and isinstance(item, Entity) and (verb or tests) and (item.plural or not reading.has("figure")):
         return None
     keys = [_key(part) for part in (item, *more) if not isinstance(part, Cue)]
-    return [*verb, *tests, *(Group(key, each) for key in keys if isinstance(key, Field))]
+    return [*tests, *(Group(key, each) for key in keys if isinstance(key, Field))]
 
 
 RULES = (newest, by_a_figure, figure_then_direction, most_of, top, how_many_places, ordered_by, direction, breakdown)
