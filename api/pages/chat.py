@@ -12,9 +12,13 @@ from api.gateway import Http, Visit, visit_of
 from api.operations import file_response
 from api.pages.forms import form_fields
 from api.rendering import render
+from commands.chat.refine import plans_without
 from domain.access.actor import Permission
+from domain.chat.charts import chart_of
 
 _PAGE = 50
+# What chat/turn.html needs to draw charts and to offer filters for removal.
+TURN_TOOLS: dict[str, Any] = {"chart_of": chart_of, "plans_without": plans_without}
 
 
 @get("/")
@@ -28,9 +32,8 @@ async def new_chat(request: Http) -> Response[Any]:
 @get("/chats/{conversation_id:str}")
 async def conversation(request: Http, conversation_id: FromPath[str]) -> Response[str]:
     visit = await visit_of(request)
-    return render(
-        visit, "chat/page.html", conversation=await visit.call("get_conversation", conversation_id=conversation_id)
-    )
+    shown = await visit.call("get_conversation", conversation_id=conversation_id)
+    return render(visit, "chat/page.html", conversation=shown, **TURN_TOOLS)
 
 
 @get("/chats")
@@ -50,7 +53,10 @@ async def model_notice(request: Http) -> Response[str]:
 async def _started(visit: Visit, request: Http, operation: str, fields: dict[str, Any]) -> Response[str]:
     started = await visit.gateway.call(visit.actor, operation, fields, request.headers.get("idempotency-key"))
     headers = {"HX-Replace-Url": f"/chats/{started.conversation_id}", "HX-Trigger": "chats"}
-    return render(visit, "chat/started.html", headers, turn=await visit.call("get_turn", turn_id=started.turn_id))
+    is_new = not (fields.get("conversation_id") or fields.get("turn_id"))
+    title = (await visit.call("get_conversation", conversation_id=started.conversation_id)).title if is_new else None
+    turn = await visit.call("get_turn", turn_id=started.turn_id)
+    return render(visit, "chat/started.html", headers, turn=turn, title=title)
 
 
 @post("/turns", status_code=200)
@@ -63,10 +69,16 @@ async def regenerate(request: Http, turn_id: FromPath[str]) -> Response[str]:
     return await _started(await visit_of(request), request, "regenerate_turn", {"turn_id": turn_id})
 
 
+@post("/turns/{turn_id:str}/without", status_code=200)
+async def remove_filter(request: Http, turn_id: FromPath[str]) -> Response[str]:
+    fields = dict(request.query_params) | {"turn_id": turn_id}
+    return await _started(await visit_of(request), request, "remove_filter", fields)
+
+
 @get("/turns/{turn_id:str}")
 async def turn(request: Http, turn_id: FromPath[str]) -> Response[str]:
     visit = await visit_of(request)
-    return render(visit, "chat/one_turn.html", turn=await visit.call("get_turn", turn_id=turn_id))
+    return render(visit, "chat/one_turn.html", turn=await visit.call("get_turn", turn_id=turn_id), **TURN_TOOLS)
 
 
 @get("/turns/{turn_id:str}/how")
@@ -89,4 +101,16 @@ async def export(request: Http, turn_id: FromPath[str]) -> Stream:
     return file_response(await visit.call("export_table", **dict(request.query_params) | {"turn_id": turn_id}))
 
 
-ROUTES = (new_chat, conversation, history, model_notice, start_turn, regenerate, turn, explanation, rows, export)
+ROUTES = (
+    new_chat,
+    conversation,
+    history,
+    model_notice,
+    start_turn,
+    regenerate,
+    remove_filter,
+    turn,
+    explanation,
+    rows,
+    export,
+)

@@ -63,7 +63,9 @@ class RegenerateTurn(Input, frozen=True):
 @task(needs=Permission.CHAT)
 def regenerate_turn(call: Call, request: RegenerateTurn) -> Started:
     turn = own_turn(call, request.turn_id)
-    return start(call, Ask(turn.question, turn.conversation_id), replaces=turn.id)
+    (first,) = call.brain.log.stream(call.sql, turn.tenant, TURN.name(turn.id), 0, 1)
+    given = first.event.given if isinstance(first.event, QuestionAsked) else None
+    return start(call, Ask(turn.question, turn.conversation_id), replaces=turn.id, given=given)
 
 
 def start(call: Call, request: Ask, replaces: str | None = None, given: Basis | None = None) -> Started:
@@ -75,8 +77,7 @@ def start(call: Call, request: Ask, replaces: str | None = None, given: Basis | 
         if request.conversation_id:
             conversation_id = own_conversation(unit, request.conversation_id).id
         else:
-            title = textwrap.shorten(question, _TITLE_LENGTH, placeholder="…")
-            conversation_id = unit.append(CONVERSATION, new_id(), [ConversationStarted(title)]).id
+            conversation_id = unit.append(CONVERSATION, new_id(), [ConversationStarted(_title(question))]).id
         if replaces:
             interrupt(unit, replaces, "stopped")
         asked = QuestionAsked(conversation_id, unit.actor.locale, call.brain.tail.process, replaces, question, given)
@@ -86,6 +87,12 @@ def start(call: Call, request: Ask, replaces: str | None = None, given: Basis | 
     if started.turn_id == turn_id:  # otherwise this is a repeat, and the first request runs the turn
         call.brain.run_turn(call.brain, call.actor, turn_id)
     return started
+
+
+def _title(question: str) -> str:
+    """The question's first words. A single long word is cut, where `textwrap.shorten` would drop it."""
+    first, *rest = textwrap.wrap(" ".join(question.split()), _TITLE_LENGTH)
+    return first + "…" * bool(rest)
 
 
 class StopTurn(Input, frozen=True):

@@ -113,3 +113,16 @@ def test_a_person_chooses_a_password_signs_out_and_signs_in(admin, browse):
 def test_the_page_says_why_the_model_cannot_answer(shop, browse, model):
     model.close()
     expect(browse(shop).locator(".dock .notice")).to_contain_text("cannot be reached")
+
+
+def test_an_answer_has_a_chart_a_click_removes_its_period_and_the_chat_gets_its_title(shop, browse):
+    page = browse(shop)
+    ask(page, "revenue by customer in 2024")
+    expect(page.get_by_role("img", name="Bar chart").locator(".value")).to_have_text(["1,700", "500", "50", "10"])
+    expect(page).to_have_title("revenue by customer in 2024 · Company Brain")
+    expect(page.locator("#heading, .history-item a")).to_have_text(["revenue by customer in 2024"] * 2)
+    page.get_by_role("button", name="Remove “2024”").click()
+    expect(page.locator(".turn").nth(1).locator(".chart .value").first).to_have_text("2,040")
+    page.reload()
+    expect(page.locator(".chart")).to_have_count(2)
+    expect(page.locator(".question").last).to_have_text("The same, without “2024”")
