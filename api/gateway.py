@@ -7,14 +7,14 @@ import hashlib
 import hmac
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from itsdangerous import BadSignature, Signer
 from litestar import Request
 from litestar.datastructures import Cookie
 
-from commands.access.authenticate import authenticate
-from commands.access.sessions import SESSION_LIFETIME
+from commands.access.authenticate import LIFETIMES, authenticate
 from commands.brain import Brain
 from commands.catalog import find
 from commands.invoke import Payload, begin
@@ -24,6 +24,11 @@ from domain.access.credentials import Kind
 from domain.errors import Forbidden, Unauthenticated
 
 Http = Request[Any, Any, Any]
+ENROLMENT = "/two-step"
+
+
+class MustEnrol(Exception):
+    """The only page for this visitor is the one that sets up two-step verification."""
 
 
 class Gateway:
@@ -59,15 +64,20 @@ class Gateway:
         return Visit(self, await self._authenticate(Kind.SESSION, secret, "web"), csrf.decode())
 
     def session_cookie(self, request: Http, secret: str) -> Cookie:
-        lifetime, value = int(SESSION_LIFETIME.total_seconds()), self._signer.sign(secret).decode()
+        return self.cookie(request, "", self._signer.sign(secret).decode(), LIFETIMES[Kind.SESSION])
+
+    def cookie(self, request: Http, suffix: str, value: str, lifetime: timedelta) -> Cookie:
         return Cookie(
-            self._cookie,
+            self._cookie + suffix,
             value=value,
-            max_age=lifetime,
+            max_age=int(lifetime.total_seconds()),
             httponly=True,
             samesite="lax",
             secure=request.url.scheme == "https",
         )
+
+    def cookie_value(self, request: Http, suffix: str) -> str:
+        return request.cookies.get(self._cookie + suffix, "")
 
     async def _authenticate(self, kind: Kind, secret: str, channel: str) -> Actor:
         return await asyncio.wrap_future(self._quick.submit(authenticate, self.brain, kind, secret, channel))
@@ -93,4 +103,14 @@ def gateway_of(request: Http) -> Gateway:
 async def visit_of(request: Http) -> Visit:
     visit = await gateway_of(request).visit(request)
     request.state.locale = visit.actor.locale
+    if visit.actor.must_enrol and is_page(request) and request.url.path != ENROLMENT:
+        raise MustEnrol
     return visit
+
+
+def is_page(request: Http) -> bool:
+    return request.method == "GET" and not request.url.path.startswith("/api/") and "hx-request" not in request.headers
+
+
+def own_address(request: Http) -> str:
+    return f"{request.url.scheme}://{request.url.netloc}"

@@ -56,6 +56,7 @@ def _described(operation: Operation, schemas: dict[Any, Any]) -> dict[str, Any]:
     return {
         "operationId": operation.name,
         "description": operation.description,
+        "x-scope": operation.scope,
         "parameters": [] if operation.mode is Mode.QUERY else [key],
         "requestBody": {"content": {"application/json": {"schema": schemas[operation.input]}}},
         "responses": _responses(reply, schemas),

@@ -10,9 +10,10 @@ from litestar.exceptions import HTTPException
 from litestar.response import Redirect
 
 from adapters.telemetry import presentable
-from api.gateway import Http
+from api.gateway import ENROLMENT, Http, MustEnrol, is_page
 from api.rendering import render_for_stranger, voice_for
 from domain import errors
+from domain.access.sign_ins import Throttled
 
 STATUSES: dict[type[errors.BrainError], int] = {
     errors.Invalid: 400,
@@ -21,6 +22,7 @@ STATUSES: dict[type[errors.BrainError], int] = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.Refused: 422,
+    Throttled: 429,
     errors.Unavailable: 503,
 }
 PROBLEM = "application/problem+json"
@@ -35,13 +37,12 @@ def describe(request: Http, error: Exception) -> tuple[int, str]:
 
 
 def handle(request: Http, error: Exception) -> Response[Any]:
+    if isinstance(error, MustEnrol):
+        return Redirect(ENROLMENT, status_code=303)
     status, detail = describe(request, error)
-    is_page = (
-        request.method == "GET" and not request.url.path.startswith("/api/") and "hx-request" not in request.headers
-    )
-    if is_page and status == 401:
+    if is_page(request) and status == 401:
         return Redirect("/sign-in", status_code=303)
-    if is_page:
+    if is_page(request):
         return render_for_stranger(request, "error.html", status, code=status, detail=detail)
     problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else dict(getattr(error, "headers", None) or {})

@@ -20,7 +20,10 @@ def field_types(shape: type[Input]) -> dict[str, inspect.Type]:
 
 
 def from_text(shape: type[Input], fields: Mapping[str, object]) -> dict[str, object]:
-    """An empty text leaves a field out, unless it is a text field. A list may be JSON, or values split by commas."""
+    """An empty text leaves a field out, unless it is a text field.
+
+    A list may be JSON, or values split by commas. A mapping may be JSON, or lines of `key = value`.
+    """
     types, found = field_types(shape), {}
     for name, value in fields.items():
         kind = types.get(name, inspect.StrType())
@@ -30,9 +33,18 @@ def from_text(shape: type[Input], fields: Mapping[str, object]) -> dict[str, obj
                 value = msgspec.json.decode(value)
             elif value and isinstance(kind, inspect.CollectionType):
                 value = [each.strip() for each in value.split(",") if each.strip()]
+            elif value and isinstance(kind, inspect.DictType):
+                value = dict(_pair(line) for line in value.splitlines() if line.strip())
         if value != "" or (isinstance(kind, inspect.StrType) and not kind.min_length):
             found[name] = value
     return found
+
+
+def _pair(line: str) -> tuple[str, str]:
+    key, _, value = (part.strip() for part in line.rpartition("="))
+    if not key:
+        raise ValueError("expected lines of `key = value`")
+    return key, value
 
 
 def _plain(kind: inspect.Type) -> inspect.Type:

@@ -12,6 +12,7 @@ import msgspec
 
 from adapters.postgres.replies import Idempotency
 from adapters.telemetry import logger, span
+from commands.access.refusals import authorise, recording_refusal
 from commands.brain import Brain
 from commands.call import Call
 from commands.catalog import find
@@ -34,19 +35,23 @@ def invoke(brain: Brain, actor: Actor, name: str, payload: Payload = b"{}", key:
 def begin(brain: Brain, actor: Actor, name: str, payload: Payload, key: str | None, threads: Executor) -> Future[Any]:
     """Start an operation without blocking: a command joins the writer's queue, and any other runs on `threads`."""
     operation = find(name)
-    if not actor.may(operation.needs):
-        raise Forbidden("You are not allowed to use {name}.", name=name)
+    try:
+        authorise(actor, operation)
+    except Forbidden as error:
+        return recording_refusal(Call(brain, actor), operation, _failed(error))
     request = _validated(operation, payload)
     if key and (len(key) > _LONGEST_KEY or not key.isprintable()):
         raise Invalid("An Idempotency-Key is at most {limit} printable characters.", limit=_LONGEST_KEY)
-    fingerprint = name.encode() + msgspec.json.encode(request)
+    # A kept reply may hold what a limited token could not have asked for, so such a token gets only its own again.
+    fingerprint = msgspec.json.encode((name, request, actor.credential if actor.limited else None))
     call = Call(brain, actor, Idempotency(f"{actor.tenant}/{actor.id}/{key}", fingerprint) if key else None)
 
     def run(context: Call | Unit) -> Any:
         with _traced(operation, call):
             return operation.run(context, request)
 
-    return call.once(run, operation.output) if operation.mode is Mode.COMMAND else threads.submit(run, call)
+    started = call.once(run, operation.output) if operation.mode is Mode.COMMAND else threads.submit(run, call)
+    return recording_refusal(call, operation, started)
 
 
 def _validated(operation: Operation, payload: Payload) -> Input:
@@ -82,10 +87,19 @@ def _traced(operation: Operation, call: Call) -> Iterator[None]:
         logger.info("invoked", **facts, outcome=outcome, ms=round(1000 * (time.perf_counter() - started), 1))
 
 
+def _failed(error: Exception) -> Future[Any]:
+    future: Future[Any] = Future()
+    future.set_exception(error)
+    return future
+
+
 class _Inline(Executor):
     def submit(self, fn: Any, /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
-        future.set_result(fn(*args, **kwargs))
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
         return future
 
 

@@ -11,7 +11,7 @@ from typing import IO, Annotated, Any, Generic, Protocol, TypeVar, get_type_hint
 
 from msgspec import Meta, Struct
 
-from domain.access.actor import Permission
+from domain.access.actor import Permission, Scope
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -64,12 +64,22 @@ class Mode(Enum):
     TASK = auto()  # takes a Call, may be slow, and writes through it
 
 
+# These write to the log, but only the record of a question and its answer.
+_ASKING = frozenset({"ask", "start_turn", "regenerate_turn", "stop_turn", "vote", "export_table"})
+# Whoever chooses where reset links go can open any account.
+_ROUTING_MAIL = frozenset({"set_mail_server", "set_company"})
+
+
 @dataclass(frozen=True)
 class Operation:
+    """A token needs `scope`. An operation that `opens_accounts` is closed to a token with any limit."""
+
     run: Callable[[Any, Any], Any]
     mode: Mode
     needs: Permission
     agents: Agents
+    scope: Scope
+    opens_accounts: bool
 
     @property
     def name(self) -> str:
@@ -93,13 +103,20 @@ OPERATIONS: dict[str, Operation] = {}
 
 
 class _Declaration(Protocol):
-    def __call__(self, *, needs: Permission, agents: Agents = ...) -> Callable[[F], F]: ...
+    def __call__(
+        self, *, needs: Permission, agents: Agents = ..., scope: Scope | None = ..., opens_accounts: bool = ...
+    ) -> Callable[[F], F]: ...
 
 
 def _declaration(mode: Mode) -> _Declaration:
-    def declare(*, needs: Permission, agents: Agents = Agents.HIDDEN) -> Callable[[F], F]:
+    def declare(
+        *, needs: Permission, agents: Agents = Agents.HIDDEN, scope: Scope | None = None, opens_accounts: bool = False
+    ) -> Callable[[F], F]:
         def register(run: F) -> F:
-            OPERATIONS[run.__name__] = Operation(run, mode, needs, agents)
+            name = run.__name__
+            usual = Scope.EXECUTE if mode is Mode.QUERY or name in _ASKING else Scope.WRITE
+            opens = opens_accounts or name in _ROUTING_MAIL
+            OPERATIONS[name] = Operation(run, mode, needs, agents, scope or usual, opens)
             return run
 
         return register

@@ -2,20 +2,66 @@
 
 from __future__ import annotations
 
-from babel import Locale
-from litestar import Response, get
+from typing import Any
+from zoneinfo import ZoneInfo
 
-from api.gateway import Http, visit_of
+import segno
+from babel import Locale
+from litestar import Response, get, post
+from litestar.response import Redirect
+from markupsafe import Markup
+
+from api.gateway import ENROLMENT, Http, Visit, visit_of
 from api.rendering import render
 from domain.voice import LOCALES
+
+LOCALE_NAMES = [(locale, Locale.parse(locale).display_name) for locale in LOCALES]
+
+
+async def zone_of(visit: Visit) -> ZoneInfo:
+    return ZoneInfo((await visit.call("get_calendar")).time_zone)
 
 
 @get("/account")
 async def account(request: Http) -> Response[str]:
     visit = await visit_of(request)
-    locales = [(locale, Locale.parse(locale).display_name) for locale in LOCALES]
-    profile, tokens = await visit.call("get_profile"), await visit.call("list_tokens")
-    return render(visit, "account.html", profile=profile, tokens=tokens.items, locales=locales)
+    return render(
+        visit,
+        "account.html",
+        profile=await visit.call("get_profile"),
+        history=(await visit.call("list_account_history", limit=1000)).items,
+        tokens=(await visit.call("list_tokens", limit=1000)).items,
+        zone=await zone_of(visit),
+        locales=LOCALE_NAMES,
+    )
 
 
-ROUTES = (account,)
+@get("/account/tokens")
+async def own_tokens(request: Http) -> Response[str]:
+    visit = await visit_of(request)
+    tokens = (await visit.call("list_tokens", limit=1000)).items
+    return render(visit, "accounts/own_tokens.html", tokens=tokens, zone=await zone_of(visit))
+
+
+@get("/account/tokens/new")
+async def new_token(request: Http) -> Response[str]:
+    return render(await visit_of(request), "accounts/new_token.html")
+
+
+@get(ENROLMENT)
+async def two_step(request: Http) -> Response[Any]:
+    visit = await visit_of(request)
+    if not visit.actor.must_enrol and (await visit.call("get_profile")).has_totp:
+        return Redirect("/account", status_code=303)
+    return render(visit, "entry/two_step.html", problem="", tenant="")
+
+
+@post(ENROLMENT, status_code=200)
+async def seed(request: Http) -> Response[str]:
+    visit = await visit_of(request)
+    proposed = await visit.call("begin_totp")
+    picture = segno.make(proposed.uri).svg_inline(light="#fff", omitsize=True)
+    return render(visit, "entry/seed.html", seed=proposed.seed, picture=Markup(picture))
+
+
+ROUTES = (account, own_tokens, new_token, two_step, seed)

@@ -14,7 +14,7 @@ from jinja2 import TemplateNotFound
 from litestar import Response, post
 from litestar.params import FromPath
 
-from api.gateway import Http, visit_of
+from api.gateway import Http, own_address, visit_of
 from api.rendering import render
 from domain.errors import Invalid
 
@@ -39,7 +39,9 @@ async def submit(request: Http, name: FromPath[str]) -> Response[Any]:
     if "_show" not in then:
         return Response(None, status_code=204, headers=headers)
     try:
-        return render(visit, f"fragments/{then['_show']}.html", headers, reply=reply, fields=fields)
+        return render(
+            visit, f"fragments/{then['_show']}.html", headers, reply=reply, fields=fields, address=own_address(request)
+        )
     except TemplateNotFound:
         raise Invalid("The request is not valid: {cause}", cause="_show") from None
 

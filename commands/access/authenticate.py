@@ -1,19 +1,35 @@
-"""From a secret to an actor, and issuing such secrets."""
+"""From a secret to an actor, and issuing and revoking such secrets."""
 
 from __future__ import annotations
 
 import secrets
-from datetime import timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from adapters.postgres.activity import Activity
 from commands.brain import Brain
 from commands.unit import Unit, new_id
 from domain.access import credentials
-from domain.access.actor import ROLE_PERMISSIONS, Actor
-from domain.access.credentials import CredentialIssued, Kind
-from domain.errors import Unauthenticated
+from domain.access.actor import ENROLLING, ROLE_PERMISSIONS, Actor
+from domain.access.credentials import CredentialIssued, Kind, Limits
+from domain.errors import Unauthenticated, Unavailable
+from domain.events import Receipt
 from projections.people import queries as people
+
+LIFETIMES = {
+    Kind.SESSION: timedelta(days=14),
+    Kind.LINK: timedelta(days=1),
+    Kind.INVITATION: timedelta(days=7),
+    Kind.RESET: timedelta(hours=2),
+    Kind.SETUP: timedelta(days=1),
+    Kind.CHALLENGE: timedelta(minutes=10),
+}
+# Whatever is, or can become, a browser session.
+WAYS_IN = frozenset(Kind) - {Kind.TOKEN}
+_NO_LIMITS = Limits()
 
 
 class Issued(Struct, frozen=True):
@@ -23,18 +39,40 @@ class Issued(Struct, frozen=True):
     secret: str
 
 
-def issue(unit: Unit, kind: Kind, user_id: str, lifetime: timedelta | None, name: str = "") -> Issued:
+def issue(
+    unit: Unit, kind: Kind, user_id: str, name: str = "", expires: datetime | None = None, limits: Limits = _NO_LIMITS
+) -> Issued:
+    """`expires` and `limits` are for tokens. Every other kind has a fixed lifetime."""
     secret = f"brain_{secrets.token_urlsafe(32)}"
-    event = CredentialIssued(kind, user_id, credentials.digest(secret), unit.now + lifetime if lifetime else None, name)
+    expires = expires if kind is Kind.TOKEN else unit.now + LIFETIMES[kind]
+    event = CredentialIssued(kind, user_id, credentials.digest(secret), expires, name, limits)
     return Issued(unit.append(credentials.STREAM, new_id(), [event]).id, secret)
 
 
+def revoke(unit: Unit, credential_id: str) -> Receipt:
+    """The tokens that a token made end with it."""
+    for made in people.descendants(unit.sql, credential_id):
+        unit.change(credentials.STREAM, made, credentials.revoke)
+    return unit.change(credentials.STREAM, credential_id, credentials.revoke)
+
+
+def revoke_all(unit: Unit, user_id: str, kinds: frozenset[Kind], keep: str | None = None) -> None:
+    for credential_id in people.credentials_of(unit.sql, user_id, kinds):
+        if credential_id != keep:
+            unit.change(credentials.STREAM, credential_id, credentials.revoke)
+
+
 def authenticate(brain: Brain, kind: Kind, secret: str, channel: str) -> Actor:
-    """Looked up on every request, so that a revoked credential or a changed role counts at once."""
-    holder = people.holder(brain.database, kind, credentials.digest(secret))
+    """Looked up on every request, so that a revoked credential, a changed role or a new policy counts at once."""
+    holder = people.holder(brain.database, [kind], credentials.digest(secret))
     if not holder:
         raise Unauthenticated("This token or session is unknown, expired or revoked.")
-    return actor_for(holder, channel, holder.credential)
+    actor = actor_for(holder, channel, holder.credential)
+    if kind is Kind.TOKEN:
+        with suppress(Unavailable):  # a full disk must not stop reading
+            Activity(brain.database).note_use(holder.credential)
+        actor = replace(actor, scopes=holder.scopes, clearance=holder.clearance, expires=holder.expires)
+    return replace(actor, permissions=ENROLLING) if holder.must_enrol else actor
 
 
 def actor_for(user: people.User, channel: str, credential: str | None = None) -> Actor:
@@ -42,7 +80,7 @@ def actor_for(user: people.User, channel: str, credential: str | None = None) ->
         id=user.id,
         tenant=user.tenant,
         channel=channel,
-        permissions=ROLE_PERMISSIONS[user.role],
+        permissions=ROLE_PERMISSIONS[user.role] if user.active else frozenset(),
         role=user.role,
         email=user.email,
         name=user.name,

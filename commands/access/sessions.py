@@ -1,47 +1,68 @@
-"""Signing in and out, and passwords."""
+"""Signing in and out. Every way in ends at `admit`, which is where a second factor is asked for."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import timedelta
-from functools import cache
-from typing import Annotated
+from typing import Annotated, cast
 
-import argon2
-from msgspec import Meta
+import msgspec
+from msgspec import Meta, Struct
 
-from commands.access.authenticate import Issued, actor_for, issue
-from commands.access.users import Email, own_account, user_with
+from commands.access import authenticator, passwords
+from commands.access.authenticate import Issued, actor_for, issue, revoke
+from commands.access.passwords import Secret
+from commands.access.throttle import attempt
+from commands.access.users import Email, active_user_with, own_account
 from commands.call import Call
 from commands.operation import Input, command, task
 from commands.unit import Unit
-from domain.access import credentials, users
-from domain.access.actor import Permission
+from domain.access import credentials
+from domain.access.actor import Permission, Scope
 from domain.access.credentials import Kind
+from domain.access.sign_ins import ATTEMPTS, Method, SignedIn
 from domain.errors import Invalid, Unauthenticated
 from domain.events import Receipt
 from projections.people import queries as people
 
-SESSION_LIFETIME = timedelta(days=14)
-_LINK_LIFETIME = timedelta(hours=24)
-_SHORTEST_PASSWORD = 10
-_HASHER = argon2.PasswordHasher()
-
-Secret = Annotated[str, Meta(max_length=1000)]
+Code = Annotated[str, Meta(max_length=64)]
 
 
-@cache
-def _decoy() -> str:
-    return _HASHER.hash("")
+class Admission(Struct, frozen=True):
+    """A session's secret or, with `needs_code`, the secret to send to `sign_in_with_code`."""
+
+    tenant: str
+    secret: str
+    needs_code: bool = False
 
 
-def _password_fits(call: Call, user: people.User | None, password: str) -> bool:
-    """Takes as long for a stranger as for a person with a password, so that timing shows no one's address."""
-    stored = call.brain.log.vault.get(call.sql, f"password/{user.id}") if user else None
-    try:
-        return _HASHER.verify(stored or _decoy(), password) and stored is not None
-    except argon2.exceptions.VerificationError:
-        return False
+def as_person(call: Call, user: people.User) -> Call:
+    """The call of a stranger who has shown who they are."""
+    actor = msgspec.structs.replace(actor_for(user, call.actor.channel), origin=call.actor.origin)
+    return replace(call, actor=actor)
+
+
+def admit(unit: Unit, method: Method, code: str | None = None) -> Admission:
+    """Start a session for the unit's actor. If they have a second factor, it needs `code` now, or is asked for next."""
+    user = own_account(unit.sql, unit.actor)
+    if not user.active:
+        raise Unauthenticated("This account is deactivated.")
+    if user.has_totp:
+        if code is None:
+            return Admission(user.tenant, issue(unit, Kind.CHALLENGE, user.id, method).secret, needs_code=True)
+        authenticator.spend_code(unit, user.id, code)
+    unit.append(ATTEMPTS, user.id, [SignedIn(method, user.has_totp, unit.actor.origin)])
+    return Admission(user.tenant, issue(unit, Kind.SESSION, user.id).secret)
+
+
+def link_holder(call: Call, method: Method, secret: str, *kinds: Kind) -> people.Holder:
+    with attempt(call, method):
+        if holder := people.holder(call.sql, kinds, credentials.digest(secret)):
+            return holder
+        raise credentials.spent_link()
+
+
+def use_link(unit: Unit, credential_id: str) -> None:
+    unit.change(credentials.STREAM, credential_id, credentials.use_link)
 
 
 class SignIn(Input, frozen=True):
@@ -52,12 +73,41 @@ class SignIn(Input, frozen=True):
 
 
 @task(needs=Permission.SIGN_IN)
-def sign_in(call: Call, request: SignIn) -> Issued:
+def sign_in(call: Call, request: SignIn) -> Admission:
     user = people.by_email(call.sql, call.actor.tenant, request.email)
-    if not _password_fits(call, user, request.password) or not user:
-        raise Unauthenticated("The email address or the password is wrong.")
-    signed_in = replace(call, actor=actor_for(user, call.actor.channel))
-    return signed_in.write(lambda unit: issue(unit, Kind.SESSION, user.id, SESSION_LIFETIME))
+    hashed = passwords.stored(call, user.id if user else "")
+    wrong = Unauthenticated("The email address or the password is wrong.")
+
+    def enter(unit: Unit) -> Admission:
+        if passwords.stored(unit, unit.actor.id) != hashed:  # it was changed while this one was checked
+            raise wrong
+        return admit(unit, "password")
+
+    with attempt(call, "password", user, request.email):
+        if not passwords.fits(request.password, hashed) or not user or not user.active:
+            raise wrong
+        return as_person(call, user).write(enter)
+
+
+class SignInWithCode(Input, frozen=True):
+    """Finish signing in, with a code from an authenticator app or a recovery code."""
+
+    secret: Secret
+    code: Code
+
+
+@task(needs=Permission.SIGN_IN)
+def sign_in_with_code(call: Call, request: SignInWithCode) -> Admission:
+    holder = people.holder(call.sql, [Kind.CHALLENGE], credentials.digest(request.secret))
+    if not holder:
+        raise Unauthenticated("This sign-in has expired. Start again.")
+
+    def enter(unit: Unit) -> Admission:
+        use_link(unit, holder.credential)
+        return admit(unit, cast(Method, holder.credential_name), request.code)
+
+    with attempt(call, "code", holder, holder.email):
+        return as_person(call, holder).write(enter)
 
 
 class CreateSignInLink(Input, frozen=True):
@@ -68,7 +118,7 @@ class CreateSignInLink(Input, frozen=True):
 
 @command(needs=Permission.OPERATE)
 def create_sign_in_link(unit: Unit, request: CreateSignInLink) -> Issued:
-    return issue(unit, Kind.LINK, user_with(unit.sql, unit.actor, request.email).id, _LINK_LIFETIME)
+    return issue(unit, Kind.LINK, active_user_with(unit.sql, unit.actor, request.email).id)
 
 
 class SignInWithLink(Input, frozen=True):
@@ -78,25 +128,23 @@ class SignInWithLink(Input, frozen=True):
 
 
 @task(needs=Permission.SIGN_IN)
-def sign_in_with_link(call: Call, request: SignInWithLink) -> Issued:
-    holder = people.holder(call.sql, Kind.LINK, credentials.digest(request.secret))
-    if not holder:
-        raise Unauthenticated("This link has expired or was already used. Ask for a new one.")
+def sign_in_with_link(call: Call, request: SignInWithLink) -> Admission:
+    holder = link_holder(call, "link", request.secret, Kind.LINK)
 
-    def exchange(unit: Unit) -> Issued:
-        unit.change(credentials.STREAM, holder.credential, credentials.use_link)
-        return issue(unit, Kind.SESSION, holder.id, SESSION_LIFETIME)
+    def enter(unit: Unit) -> Admission:
+        use_link(unit, holder.credential)
+        return admit(unit, "link")
 
-    return replace(call, actor=actor_for(holder, call.actor.channel)).write(exchange)
+    return as_person(call, holder).write(enter)
 
 
 class SignOut(Input, frozen=True):
     """End the session, or revoke the token, that makes this call."""
 
 
-@command(needs=Permission.OWN_ACCOUNT)
+@command(needs=Permission.ENROL, scope=Scope.EXECUTE)
 def sign_out(unit: Unit, request: SignOut) -> Receipt:
-    return unit.change(credentials.STREAM, unit.actor.credential or "", credentials.revoke)
+    return revoke(unit, unit.actor.credential or "")
 
 
 class SetPassword(Input, frozen=True):
@@ -106,20 +154,12 @@ class SetPassword(Input, frozen=True):
     current_password: Secret = ""
 
 
-@task(needs=Permission.OWN_ACCOUNT)
+@task(needs=Permission.OWN_ACCOUNT, opens_accounts=True)
 def set_password(call: Call, request: SetPassword) -> Receipt:
     user = own_account(call.sql, call.actor)
-    if len(request.password) < _SHORTEST_PASSWORD:
-        raise Invalid("A password needs at least {count} characters.", count=_SHORTEST_PASSWORD)
-    if user.has_password and not _password_fits(call, user, request.current_password):
-        raise Invalid("The current password is wrong.")
-    hashed = _HASHER.hash(request.password)
-
-    def save(unit: Unit) -> Receipt:
-        call.brain.log.vault.put(unit.sql, f"password/{user.id}", hashed)
-        for session in people.credentials_of(unit.sql, user.id, Kind.SESSION):
-            if session.id != call.actor.credential:
-                unit.change(credentials.STREAM, session.id, credentials.revoke)
-        return unit.append(users.STREAM, user.id, [users.PasswordSet()])
-
-    return call.once(save, Receipt).result()
+    hashed = passwords.hash_new(request.password)
+    if user.has_password:
+        with attempt(call, "password", user, user.email):
+            if not passwords.fits(request.current_password, passwords.stored(call, user.id)):
+                raise Invalid("The current password is wrong.")
+    return call.once(lambda unit: passwords.save(unit, user.id, hashed), Receipt).result()

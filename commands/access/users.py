@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from adapters.postgres.database import Sql
 from commands.call import Call
-from commands.operation import Input, Page, Paged, command, page_of, query
+from commands.operation import Id, Input, Page, Paged, command, page_of, query
 from commands.unit import Unit, new_id
 from domain.access import users
 from domain.access.actor import Actor, Permission, Role
-from domain.errors import Conflict, Invalid, NotFound
+from domain.errors import Conflict, Invalid, NotFound, Refused
 from domain.events import Receipt
 from domain.voice import Locale
 from projections.people import queries as people
@@ -25,6 +26,17 @@ def user_with(sql: Sql, actor: Actor, email: str) -> people.User:
     if user := people.by_email(sql, actor.tenant, email):
         return user
     raise NotFound("Nobody here has the address {email}.", email=email)
+
+
+def active_user_with(sql: Sql, actor: Actor, email: str) -> people.User:
+    if (user := user_with(sql, actor, email)).active:
+        return user
+    raise Refused("{email} is deactivated. Reactivate the account first.", email=user.email)
+
+
+def name_of(actor: Actor) -> str:
+    """An address and not a name, since people can give themselves any name."""
+    return actor.email or actor.id
 
 
 def own_account(sql: Sql, actor: Actor) -> people.User:
@@ -42,10 +54,10 @@ class AddUser(Input, frozen=True):
     locale: Locale = "en_US"
 
 
-@command(needs=Permission.MANAGE)
+@command(needs=Permission.MANAGE, opens_accounts=True)
 def add_user(unit: Unit, request: AddUser) -> Receipt:
     email = request.email.strip().lower()
-    if len(email.split()) != 1 or email.count("@") != 1 or not all(email.split("@")):
+    if not re.fullmatch(r'[^\s@,;<>"]+@[^\s@,;<>"]+', email) or not email.isprintable():
         raise Invalid("{email} is not an email address.", email=request.email)
     if people.by_email(unit.sql, unit.actor.tenant, email):
         raise Conflict("{email} has an account already.", email=email)
@@ -53,12 +65,42 @@ def add_user(unit: Unit, request: AddUser) -> Receipt:
 
 
 class ListUsers(Paged, frozen=True):
-    """List the people who have an account."""
+    """List the people who have an account, or those whose name or address holds `search`."""
+
+    search: Email = ""
 
 
 @query(needs=Permission.MANAGE)
 def list_users(call: Call, request: ListUsers) -> Page[people.User]:
-    return page_of(people.everyone(call.sql, call.actor.tenant), request)
+    everyone, wanted = people.everyone(call.sql, call.actor.tenant), request.search.strip().casefold()
+    return page_of([user for user in everyone if wanted in f"{user.name} {user.email}".casefold()], request)
+
+
+class GetUser(Input, frozen=True):
+    """Show one person's account, and what happened to it."""
+
+    id: Id
+
+
+class Account(Struct, frozen=True):
+    user: people.User
+    history: list[people.AccountChange]
+
+
+@query(needs=Permission.MANAGE)
+def get_user(call: Call, request: GetUser) -> Account:
+    if user := people.by_id(call.sql, call.actor.tenant, request.id):
+        return Account(user, people.history(call.sql, user.tenant, user.id))
+    raise NotFound("There is no such person.")
+
+
+class ListAccountHistory(Paged, frozen=True):
+    """List your latest sign-ins and changes to your account, and all that others did to it."""
+
+
+@query(needs=Permission.OWN_ACCOUNT)
+def list_account_history(call: Call, request: ListAccountHistory) -> Page[people.AccountChange]:
+    return page_of(people.history(call.sql, call.actor.tenant, call.actor.id), request)
 
 
 class GetProfile(Input, frozen=True):

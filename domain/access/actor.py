@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from enum import Enum, StrEnum, auto
 
 from msgspec import Struct
@@ -21,6 +22,7 @@ class Role(StrEnum):
 
 class Permission(Enum):
     SIGN_IN = auto()
+    ENROL = auto()
     OWN_ACCOUNT = auto()
     CHAT = auto()
     QUERY = auto()
@@ -43,8 +45,20 @@ class Sensitivity(StrEnum):
         return levels.index(self) >= levels.index(other)
 
 
+class Scope(StrEnum):
+    """A part of its owner's rights that a token may use."""
+
+    EXECUTE = "tools:execute"
+    WRITE = "tools:write"
+    SKILLS = "skills:read"
+    VIEWS = "views:read"
+
+
+ALL_SCOPES = frozenset(Scope)
+# All that is left to someone whose role requires a second factor, until they have one.
+ENROLLING = frozenset({Permission.ENROL})
 # Open to every role. Auditors change nothing else, but they too keep a password, tokens and notifications.
-_EVERYONE = frozenset({Permission.OWN_ACCOUNT})
+_EVERYONE = ENROLLING | {Permission.OWN_ACCOUNT}
 _MEMBER = _EVERYONE | {Permission.CHAT}
 ROLE_PERMISSIONS = {
     Role.MEMBER: _MEMBER,
@@ -56,6 +70,8 @@ ROLE_PERMISSIONS = {
 
 
 class Actor(Struct, frozen=True, kw_only=True):
+    """`scopes`, `clearance` and `expires` are a token's limits. `origin` is a browser's network address."""
+
     id: str
     tenant: str
     channel: str
@@ -66,6 +82,18 @@ class Actor(Struct, frozen=True, kw_only=True):
     locale: Locale = "en_US"
     credential: str | None = None
     clearance: Sensitivity = Sensitivity.CONFIDENTIAL
+    scopes: frozenset[Scope] = ALL_SCOPES
+    expires: datetime | None = None
+    origin: str = ""
+
+    @property
+    def limited(self) -> bool:
+        """Whether this is a token that is weaker than its owner in any way."""
+        return self.scopes != ALL_SCOPES or self.clearance is not Sensitivity.CONFIDENTIAL or self.expires is not None
+
+    @property
+    def must_enrol(self) -> bool:
+        return self.permissions == ENROLLING
 
     def may(self, permission: Permission) -> bool:
         return permission in self.permissions
@@ -77,5 +105,7 @@ def operator(tenant: str = FIRST_TENANT, channel: str = "cli") -> Actor:
     return Actor(id="operator", tenant=tenant, channel=channel, permissions=permissions, role=Role.ADMIN)
 
 
-def stranger(tenant: str = FIRST_TENANT) -> Actor:
-    return Actor(id="stranger", tenant=tenant, channel="web", permissions=frozenset({Permission.SIGN_IN}))
+def stranger(tenant: str = FIRST_TENANT, origin: str = "") -> Actor:
+    return Actor(
+        id="stranger", tenant=tenant, channel="web", permissions=frozenset({Permission.SIGN_IN}), origin=origin
+    )

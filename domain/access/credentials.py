@@ -8,14 +8,27 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
-from domain.errors import Unauthenticated
+from domain.access.actor import Actor, Scope, Sensitivity
+from domain.errors import Forbidden, Unauthenticated
 from domain.events import Event, Stream
 
 
 class Kind(StrEnum):
     TOKEN = auto()
     SESSION = auto()
-    LINK = auto()
+    LINK = auto()  # signs in
+    INVITATION = auto()
+    RESET = auto()
+    SETUP = auto()  # makes the first account, so it is nobody's
+    CHALLENGE = auto()  # a sign-in that waits for its second factor
+
+
+class Limits(Struct, frozen=True):
+    """How much of its owner's rights a token has. `parent` is the token that made it, and that it ends with."""
+
+    scopes: tuple[Scope, ...] = tuple(Scope)
+    clearance: Sensitivity = Sensitivity.CONFIDENTIAL
+    parent: str | None = None
 
 
 class CredentialIssued(Event, frozen=True, tag="credential.issued"):
@@ -26,6 +39,7 @@ class CredentialIssued(Event, frozen=True, tag="credential.issued"):
     digest: str
     expires: datetime | None
     name: str = ""
+    limits: Limits = Limits()
 
 
 class CredentialRevoked(Event, frozen=True, tag="credential.revoked"):
@@ -61,5 +75,14 @@ def revoke(credential: Credential) -> list[Event]:
 
 def use_link(credential: Credential) -> list[Event]:
     if not credential.live:
-        raise Unauthenticated("This link has expired or was already used. Ask for a new one.")
+        raise spent_link()
     return [LinkUsed()]
+
+
+def spent_link() -> Unauthenticated:
+    return Unauthenticated("This link has expired or was already used. Ask for a new one.")
+
+
+def require_within(limits: Limits, creator: Actor) -> None:
+    if not (creator.scopes.issuperset(limits.scopes) and creator.clearance.covers(limits.clearance)):
+        raise Forbidden("A token cannot create one that is stronger than itself.")

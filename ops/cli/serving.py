@@ -19,7 +19,11 @@ def serve(host: str, port: int) -> None:
     from ops import serve as server
 
     with suppress(KeyboardInterrupt), server.claim_port(host, port) as claimed, opened(serving=True) as brain:
-        server.serve(brain, claimed, lambda: click.echo(f"Serving at {server.address_of(claimed)}"))
+        address = server.address_of(claimed)
+        greeting = f"Serving at {address}"
+        if setup := as_operator(brain, "create_setup_link"):
+            greeting += f"\n\nThere is no account yet. Make the first admin: {address}/set-up/{setup.secret}\n"
+        server.serve(brain, claimed, lambda: click.echo(greeting))
 
 
 @click.command()
