@@ -12,6 +12,7 @@ import msgspec
 
 from adapters.postgres.replies import Idempotency
 from adapters.telemetry import logger, span
+from commands.access.authenticate import require_current
 from commands.access.refusals import authorise, recording_refusal
 from commands.brain import Brain
 from commands.call import Call
@@ -19,7 +20,7 @@ from commands.catalog import find
 from commands.fields import from_text
 from commands.operation import Input, Mode, Operation
 from commands.unit import Unit
-from domain.access.actor import Actor
+from domain.access.actor import Actor, Permission
 from domain.errors import Forbidden, Invalid
 
 # JSON, or fields whose values may still be text, as a form's and a command line's are.
@@ -48,6 +49,8 @@ def begin(brain: Brain, actor: Actor, name: str, payload: Payload, key: str | No
 
     def run(context: Call | Unit) -> Any:
         with _traced(operation, call):
+            if isinstance(context, Unit) and (operation.opens_accounts or operation.needs is Permission.MANAGE):
+                require_current(context)
             return operation.run(context, request)
 
     started = call.once(run, operation.output) if operation.mode is Mode.COMMAND else threads.submit(run, call)

@@ -65,7 +65,7 @@ class Mode(Enum):
 
 
 # These write to the log, but only the record of a question and its answer.
-_ASKING = frozenset({"ask", "start_turn", "regenerate_turn", "stop_turn", "vote", "export_table"})
+_ASKING = frozenset({"ask", "start_turn", "regenerate_turn", "remove_filter", "stop_turn", "vote", "export_table"})
 # Whoever chooses where reset links go can open any account.
 _ROUTING_MAIL = frozenset({"set_mail_server", "set_company"})
 

@@ -43,6 +43,7 @@ def issue(
     unit: Unit, kind: Kind, user_id: str, name: str = "", expires: datetime | None = None, limits: Limits = _NO_LIMITS
 ) -> Issued:
     """`expires` and `limits` are for tokens. Every other kind has a fixed lifetime."""
+    require_current(unit)
     secret = f"brain_{secrets.token_urlsafe(32)}"
     expires = expires if kind is Kind.TOKEN else unit.now + LIFETIMES[kind]
     event = CredentialIssued(kind, user_id, credentials.digest(secret), expires, name, limits)
@@ -66,13 +67,23 @@ def authenticate(brain: Brain, kind: Kind, secret: str, channel: str) -> Actor:
     """Looked up on every request, so that a revoked credential, a changed role or a new policy counts at once."""
     holder = people.holder(brain.database, [kind], credentials.digest(secret))
     if not holder:
-        raise Unauthenticated("This token or session is unknown, expired or revoked.")
+        raise _unknown()
     actor = actor_for(holder, channel, holder.credential)
     if kind is Kind.TOKEN:
         with suppress(Unavailable):  # a full disk must not stop reading
             Activity(brain.database).note_use(holder.credential)
         actor = replace(actor, scopes=holder.scopes, clearance=holder.clearance, expires=holder.expires)
     return replace(actor, permissions=ENROLLING) if holder.must_enrol else actor
+
+
+def require_current(unit: Unit) -> None:
+    """Stop a request that was let in just before its sender was revoked or demoted. It could otherwise undo that."""
+    if unit.actor.credential and people.role_behind(unit.sql, unit.actor.credential) is not unit.actor.role:
+        raise _unknown()
+
+
+def _unknown() -> Unauthenticated:
+    return Unauthenticated("This token or session is unknown, expired or revoked.")
 
 
 def actor_for(user: people.User, channel: str, credential: str | None = None) -> Actor:

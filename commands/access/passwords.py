@@ -9,7 +9,7 @@ from typing import Annotated
 import argon2
 from msgspec import Meta
 
-from commands.access.authenticate import WAYS_IN, revoke_all
+from commands.access.authenticate import WAYS_IN, require_current, revoke_all
 from commands.call import Call
 from commands.unit import Unit
 from domain.access import users
@@ -52,6 +52,7 @@ def hash_new(password: str) -> str:
 
 def save(unit: Unit, user_id: str, hashed: str) -> Receipt:
     """This ends the person's links, and every session but the caller's."""
+    require_current(unit)
     unit.brain.log.vault.put(unit.sql, f"password/{user_id}", hashed)
     revoke_all(unit, user_id, WAYS_IN, keep=unit.actor.credential)
     return unit.append(users.STREAM, user_id, [users.PasswordSet()])

@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from adapters import oidc
+from commands.access.authenticate import require_current
 from commands.access.links import can_mail
 from commands.access.passwords import Secret
 from commands.access.users import Name
@@ -95,6 +96,7 @@ def set_sso_provider(call: Call, request: SetSsoProvider) -> Receipt:
     )
 
     def save(unit: Unit) -> Receipt:
+        require_current(unit)
         before = people.policy(unit.sql, unit.actor.tenant).provider
         if request.client_secret:
             unit.brain.log.vault.put(unit.sql, client_secret_name(unit.actor.tenant), request.client_secret)

@@ -111,6 +111,12 @@ def holder(sql: Sql, kinds: Collection[Kind], digest: str) -> Holder | None:
     return sql.one(Holder, statement, digest, [kind.value for kind in kinds])
 
 
+def role_behind(sql: Sql, credential_id: str) -> Role | None:
+    """None if the credential has ended."""
+    statement = f"SELECT role FROM credentials c JOIN users u ON u.id = c.user_id WHERE c.id = %s AND {_LIVE}"
+    return Role(role) if (role := sql.value(statement, credential_id)) else None
+
+
 def setup_link(sql: Sql, digest: str) -> tuple[str, str] | None:
     """The tenant and the id of a set-up link. None works once its tenant has an account."""
     statement = f"""SELECT tenant, id FROM credentials c WHERE digest = %s AND kind = %s AND {_LIVE}

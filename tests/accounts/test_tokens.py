@@ -4,6 +4,7 @@ import pytest
 
 from commands.access.refusals import RECORDED_IN_AN_HOUR
 from commands.catalog import catalog
+from commands.invoke import invoke
 from commands.operation import Mode
 from domain.access.actor import Scope
 from domain.access.sign_ins import AccessRefused
@@ -30,7 +31,16 @@ def test_every_operation_needs_its_scope(admin, missing):
 
 def test_only_asking_and_signing_out_write_without_the_write_scope():
     writers = {name for name, each in catalog().items() if each.mode is not Mode.QUERY and each.scope is Scope.EXECUTE}
-    assert writers == {"ask", "start_turn", "regenerate_turn", "stop_turn", "vote", "export_table", "sign_out"}
+    assert writers == {
+        "ask",
+        "start_turn",
+        "regenerate_turn",
+        "remove_filter",
+        "stop_turn",
+        "vote",
+        "export_table",
+        "sign_out",
+    }
 
 
 def test_a_default_token_asks_votes_and_exports_and_changes_nothing(shop):
@@ -105,6 +115,25 @@ def test_a_token_has_its_owners_rights_of_the_moment(admin, brain):
     admin.do("change_role", email=other.email, role="member")
     with pytest.raises(Forbidden):
         other.do("list_users")
+
+
+@pytest.mark.parametrize("how", ["revoked", "demoted"])
+def test_a_request_already_let_in_cannot_undo_what_happened_to_its_sender(admin, brain, how):
+    other = add_person(brain, "other@example.com", "admin")
+    let_in = other.actor
+    if how == "revoked":
+        admin.do("revoke_any_token", id=let_in.credential)
+    else:
+        admin.do("change_role", email=other.email, role="member")
+    for name, fields in {
+        "create_token": {},
+        "set_password": {"password": PASSWORD},
+        "change_role": {"email": other.email, "role": "admin"},
+        "create_password_link": {"email": admin.email},
+        "invite_user": {"email": "friend@example.com", "role": "admin"},
+    }.items():
+        with pytest.raises(Unauthenticated):
+            invoke(brain, let_in, name, fields)
 
 
 def test_only_its_owner_and_their_tenants_admins_revoke_a_token(admin, anna, brain):
