@@ -8,13 +8,17 @@ from domain.access.actor import Permission
 
 
 class Entry(NamedTuple):
-    """Entries are shown by `place`. Those from `STAFF` on stand together under one heading."""
+    """Entries are shown by `place`. Those from `STAFF` on stand together under one heading.
+
+    `count` is the path of a number to show beside the label, fetched after the page and again each minute.
+    """
 
     place: int
     label: str
     icon: str
     path: str
     needs: Permission
+    count: str = ""
 
 
 STAFF = 100

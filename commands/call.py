@@ -22,11 +22,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Call:
+    """`precondition` runs under the log's lock before each write, and stops it by raising."""
+
     brain: Brain
     actor: Actor
     idempotency: Idempotency | None = None
     correlation: str = field(default_factory=new_id)
     causation: str | None = None
+    precondition: Callable[[Unit], None] | None = None
 
     @property
     def sql(self) -> Sql:
@@ -56,4 +59,7 @@ class Call:
         return self.brain.writer.submit(job)
 
     def _unit(self, batch: Batch) -> Unit:
-        return Unit(self.brain, batch, self.actor, self.correlation, self.causation)
+        unit = Unit(self.brain, batch, self.actor, self.correlation, self.causation)
+        if self.precondition:
+            self.precondition(unit)
+        return unit

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+import structlog.testing
 from hypothesis import settings as hypothesis_settings
 
 from commands.assistant.run import play_back
@@ -70,6 +71,14 @@ def shop_url(new_database):
 def model():
     with closing(ScriptedModel()) as scripted:
         yield scripted
+
+
+@pytest.fixture
+def logs(monkeypatch):
+    """Keeps the logs off standard output, for commands run in this process, and gives their entries."""
+    monkeypatch.setattr("adapters.telemetry.configure", lambda level: None)
+    with structlog.testing.capture_logs() as entries:
+        yield entries
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from domain.access.actor import operator
 from domain.schedules import Mark, next_run
 from projections.company import queries as settings
 
-Chores = Mapping[Callable[[], object], float]
+Chores = Mapping[Callable[[], None], float]
 _LOOK_SECONDS = 10.0
 _RETRY_SECONDS = 5.0
 
@@ -33,7 +33,7 @@ def scheduling(brain: Brain, chores: Chores) -> Iterator[None]:
     stopped = threading.Event()
     chores = {**chores, lambda: run_due_jobs(brain, datetime.now(UTC), stopped): _LOOK_SECONDS}
 
-    def repeat(chore: Callable[[], object], seconds: float) -> None:
+    def repeat(chore: Callable[[], None], seconds: float) -> None:
         while not stopped.is_set():
             started = time.monotonic()
             stopped.wait(seconds - (time.monotonic() - started) if _attempt(chore) else max(seconds, _RETRY_SECONDS))
@@ -70,7 +70,7 @@ def _run(call: Call, job: Job, zone: str, now: datetime) -> None:
             runs.advance(sql, tenant, job.name, now, zone)
 
 
-def _attempt(work: Callable[[], object]) -> bool:
+def _attempt(work: Callable[[], None]) -> bool:
     try:
         work()
     except Exception as error:

@@ -29,13 +29,14 @@ on("input", "form", (form) => delete form.requestKey);
 
 document.addEventListener("htmx:responseError", ({ detail: { xhr, elt } }) => {
   if (xhr.status === 401) return location.assign("/sign-in");
+  if (elt.matches("[data-quiet]")) return;
   const problem = xhr.getResponseHeader("Content-Type")?.includes("json") && JSON.parse(xhr.response).detail;
   const text = problem || `${xhr.status} ${xhr.statusText}`;
   const place = elt.matches("form") && $(".form-error", elt);
   if (place) place.textContent = text;
   else toast(text);
 });
-document.addEventListener("htmx:sendError", () => toast($("#toast").dataset.offline));
+document.addEventListener("htmx:sendError", ({ target }) => target.matches("[data-quiet]") || toast($("#toast").dataset.offline));
 document.addEventListener("said", ({ detail }) => detail.value && toast(detail.value));
 
 function markCurrentPage() {

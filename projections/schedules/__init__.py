@@ -1,0 +1,1 @@
+"""The scheduled questions that have not ended."""
