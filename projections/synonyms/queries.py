@@ -14,6 +14,7 @@ class Proposal(Struct, frozen=True):
     phrase: str
     means: str
     proposed: datetime
+    waiting: bool
 
 
 def waiting(sql: Sql, tenant: str, source_id: str) -> list[Proposal]:
@@ -24,3 +25,7 @@ def same(sql: Sql, tenant: str, source_id: str, phrase: str, means: str) -> Prop
     """The earlier proposal of these words, whatever became of it."""
     statement = f"{_OF_SOURCE} AND lower(phrase) = lower(%s) AND lower(means) = lower(%s)"
     return sql.one(Proposal, statement, tenant, source_id, phrase, means)
+
+
+def by_id(sql: Sql, tenant: str, source_id: str, proposal_id: str) -> Proposal | None:
+    return sql.one(Proposal, f"{_OF_SOURCE} AND id = %s", tenant, source_id, proposal_id)

@@ -1,0 +1,1 @@
+"""Operations with which a source's owner edits its contract."""

@@ -1,0 +1,93 @@
+from playwright.sync_api import expect
+
+from tests.commands.test_contracts import UNCLEAR, edit, latest
+from tests.support.installation import add_person, rows_of
+
+
+def test_an_admin_adds_a_source_resolves_what_was_unclear_and_approves_it(admin, browse, shop_url):
+    page = browse(admin)
+    page.goto("/sources")
+    page.get_by_label("Name").fill("the shop")
+    page.get_by_label("Database URL").fill(shop_url)
+    page.get_by_label("Definitions").fill(UNCLEAR)
+    page.get_by_role("button", name="Add source").click()
+    page.get_by_role("link", name="Review the contract").click()
+    page.get_by_role("button", name="Resolve").click()
+    panel = page.locator("#panel")
+    panel.get_by_role("button", name="Measure").click()
+    panel.get_by_label("Formula").fill("SUM(quantity)")
+    panel.get_by_role("button", name="Try and save").click()
+    expect(panel.get_by_role("alert")).to_contain_text("table.quantity")
+    panel.get_by_label("Formula").fill("SUM(order_lines.quantity * 2)")
+    panel.get_by_role("button", name="Try and save").click()
+    expect(panel).to_contain_text("Over all the data: 412")
+    panel.get_by_role("button", name="Done").click()
+    expect(page.get_by_role("button", name="Resolve")).to_have_count(0)
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_text("Version 3 is live")).to_be_visible()
+    assert rows_of(admin.ask("margin in 2023")) == [[70]]
+
+
+def test_every_form_saved_as_it_opens_changes_nothing(shop, browse):
+    edit(shop, "set_check", name="paid", table="orders", sql="orders.freight > 0")
+    edit(shop, "set_synonym", phrase="dosh", means="revenue")
+    edit(shop, "set_condition", name="real, or so", table="orders", sql="orders.freight > 0", default_for=["revenue"])
+    page, version = browse(shop), latest(shop).version
+    for tab, *titles in [
+        ("definitions", "revenue"),
+        ("definitions", "real, or so"),
+        ("definitions", "paid"),
+        ("definitions", "dosh"),
+        ("joins", "agents → agents"),
+        ("entities", "agents"),
+        ("entities", "order_lines"),
+        ("entities", "orders", "freight"),
+    ]:
+        page.goto(f"/sources/shop?tab={tab}")
+        for title in titles:
+            page.locator(".item .title").get_by_text(title, exact=True).click()
+            expect(page.locator("#panel-title")).to_contain_text(title.split()[0])
+        page.locator("#panel .button.primary").click()
+        expect(page.locator("#panel-title")).to_have_text("Nothing changed")
+    page.goto("/sources/shop?tab=notes")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#panel-title")).to_have_text("Nothing changed")
+    assert latest(shop).version == version
+
+
+def test_an_owner_on_a_phone_accepts_a_synonym_defines_a_word_and_discards_the_draft(shop, brain, browse):
+    owner = add_person(brain, "it@example.com", locale="it_IT")
+    shop.do("set_source_owner", source="shop", email=owner.email)
+    shop.do("propose_synonym", source="shop", phrase="grana", means="fatturato")
+    page = browse(owner, viewport={"width": 360, "height": 720})
+    page.goto("/sources")
+    expect(page.locator("[name=url]")).to_have_count(0)
+    page.get_by_role("link", name="Modifica il contratto").click()
+    page.get_by_role("button", name="Accetta").click()
+    expect(page.get_by_role("button", name="grana")).to_be_visible()
+    page.locator("[name=definition]").fill("Carriage is the sum of orders.freight.")
+    page.keyboard.press("Enter")
+    expect(page.locator(".outcome")).to_contain_text("210")
+    page.keyboard.press("Escape")
+    expect(page.locator(".draft")).to_contain_text("carriage")
+    assert page.evaluate("document.querySelector('.scroller').scrollWidth") == 360
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Scarta").click()
+    expect(page.locator(".draft")).to_have_count(0)
+    assert rows_of(owner.ask("grana nel 2023")) == [[540]]
+
+
+def test_someone_who_may_only_ask_is_shown_no_contract(shop, brain, address):
+    mia = add_person(brain, "mia@example.com")
+    shop.do("grant_source", email=mia.email, source="shop")
+    with mia.http(address) as client:
+        assert "/sources/shop" not in client.get("/sources").text
+        assert [client.get(path).status_code for path in ("/sources/shop", "/sources/shop/edit/measure")] == [404, 404]
+    with shop.http(address) as client:
+        assert {
+            client.get(f"/sources/shop/edit/{path}").status_code for path in ("entity", "hint", "measure?name=x")
+        } == {404}
+        assert {
+            client.get(f"/sources/shop/edit/{part}").status_code
+            for part in ("measure", "condition", "check", "join", "synonym")
+        } == {200}
