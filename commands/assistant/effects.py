@@ -31,8 +31,13 @@ class World:
     """What a live turn's effects act on."""
 
     call: Call
-    turn: chat.Turn
+    asked: chat.Turn | None
     cancel: Cancel
+
+    @property
+    def turn(self) -> chat.Turn:
+        assert self.asked, "a rehearsal is no turn"
+        return self.asked
 
 
 class Effect(Struct, Generic[T], frozen=True, tag_field="kind"):
@@ -81,6 +86,16 @@ class Live:
 
         if not self._world.call.write(append):
             raise TurnOver
+
+
+class Rehearsal:
+    """Performs each effect and logs nothing. It is for a bench, whose questions nobody asked."""
+
+    def __init__(self, call: Call) -> None:
+        self._world = World(call, None, Cancel())
+
+    def run(self, effect: Effect[T]) -> T:
+        return effect.perform(self._world)
 
 
 class Playback:

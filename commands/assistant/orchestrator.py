@@ -6,8 +6,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from commands.assistant import specialist, tools
+from commands.assistant import explanations, specialist, tools
+from commands.assistant.author import authored
 from commands.assistant.effects import Effects
+from commands.assistant.learning_requests import Trusted
 from commands.assistant.requests import Brief, CallsTools
 from commands.assistant.results import present
 from commands.assistant.specialist import Consultation
@@ -32,17 +34,22 @@ def respond(asked: QuestionAsked, effects: Effects, contract: Callable[[SourceRe
     """The whole turn. It is a function of the question and of what the effects give back."""
     voice = _voice(asked)
     try:
-        turn = Turn(asked.question, voice, effects.run(Brief()), effects, contract)
+        briefing = effects.run(Brief())
+        voice = _voice(asked, *(each.question for each in briefing.earlier[-1:]))
+        turn = Turn(asked.question, voice, briefing, effects, contract)
         answer = _as_given(turn, asked.given) if asked.given else _answer(turn)
     except BrainError as error:
         answer = replies.failed(voice, error)
     return replace(answer, locale=voice.locale)
 
 
-def _voice(asked: QuestionAsked) -> Voice:
-    """The question's language. Writing in a language other than English also brings its numbers and dates."""
+def _voice(asked: QuestionAsked, before: str = "") -> Voice:
+    """The question's language, or if in doubt the last one's.
+
+    Writing in a language other than English also brings its numbers and dates.
+    """
     own = language_of(asked.locale)
-    language = languages().detect(phrase(asked.question), own).code
+    language = languages().detect(phrase(asked.question), languages().detect(phrase(before), own).code).code
     foreign = [locale for locale in LOCALES if language_of(locale) == language and language not in (own, "en")]
     return voice_of(next(iter(foreign), asked.locale), language)
 
@@ -63,7 +70,7 @@ def _answer(turn: Turn) -> Answer:
         )
     if intent.export and not intent.question:
         return tools.export_again(turn, intent.export)
-    answer = _from_sources(turn, intent)
+    answer = explanations.explained(turn) or _from_sources(turn, intent)
     return replace(answer, export=intent.export) if intent.export and answer.tables else answer
 
 
@@ -80,12 +87,25 @@ def _from_sources(turn: Turn, intent: Intent) -> Answer:
         return Answer("failed", "\n".join(down))
     nearest = max(consulted, key=lambda each: each.readings.understood)
     declined = specialist.answer(turn, nearest)
+    if declined.status == "clarify" or nearest.readings.undefined:
+        return declined
     try:
-        if declined.status == "clarify" or not turn.effects.run(CallsTools("orchestrator")):
-            return declined
+        return _by_a_trusted_model(turn, consulted, nearest) or explanations.with_suggestions(turn, nearest, declined)
     except Unavailable as error:
         return Answer("failed", f"{declined.text}\n{error.render(turn.voice.translate)}")
-    return tool_loop(turn, consulted, declined)
+
+
+def _by_a_trusted_model(turn: Turn, consulted: list[Consultation], nearest: Consultation) -> Answer | None:
+    """The specialist may write the query itself. If it cannot, the orchestrator may split the question."""
+    ids = tuple(each.source.id for each in consulted)
+    freedom = turn.effects.run(Trusted("specialist", ids)).get(nearest.source.id)
+    if freedom and (answer := authored(turn, nearest, freedom)):
+        return answer
+    trusted = turn.effects.run(Trusted("orchestrator", ids))
+    usable = [each for each in consulted if each.source.id in trusted]
+    if not usable:
+        return None
+    return tool_loop(turn, usable) if turn.effects.run(CallsTools("orchestrator")) else None
 
 
 def _consult_all(turn: Turn, intent: Intent) -> tuple[list[Consultation], list[str]]:
@@ -97,11 +117,7 @@ def _consult_all(turn: Turn, intent: Intent) -> tuple[list[Consultation], list[s
                 [specialist.consult(turn, source, intent.question)] if intent.source in (None, source.name) else []
             )
         except Unavailable as error:
-            down.append(
-                turn.voice.say(
-                    "{name} could not be asked. {cause}", name=source.name, cause=error.render(turn.voice.translate)
-                )
-            )
+            down.append(replies.source_down(turn.voice, source.name, error).text)
     return consulted, down
 
 

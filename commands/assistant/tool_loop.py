@@ -11,10 +11,12 @@ from commands.assistant.requests import UseOperation
 from commands.assistant.specialist import Consultation
 from commands.assistant.turn import Turn
 from commands.brain import languages
+from domain.chat import replies
 from domain.chat.answer import Answer, ExportFormat
 from domain.chat.grounding import is_grounded
 from domain.chat.model import Message, ModelReply, ModelRequest, ToolCall
 from domain.errors import BrainError, NotFound
+from domain.sources.events import SourceRef
 from domain.sources.reading.anchors import dropped
 
 MOST_STEPS = 8
@@ -24,20 +26,22 @@ _WORDS_FOR_THE_MODEL = 60
 
 @dataclass
 class _Work:
+    sources: list[SourceRef]
     answers: list[Answer] = field(default_factory=list)
     export: ExportFormat | None = None
 
 
-def tool_loop(turn: Turn, consulted: list[Consultation], declined: Answer) -> Answer:
-    """`declined` is the answer if the model reads no data."""
-    messages = [turn.system("orchestrator", *_facts(turn))]
+def tool_loop(turn: Turn, consulted: list[Consultation]) -> Answer | None:
+    """Only the sources in `consulted` may be asked. None if the model reads no data."""
+    sources = [each.source for each in consulted]
+    messages = [turn.system("orchestrator", *_facts(turn, sources))]
     messages.append(Message("user", turn.text))
-    work = _Work()
+    work = _Work(sources)
     for _ in range(MOST_STEPS):
         request = ModelRequest(tuple(messages), 2000, tools=tools.offered())
         message = turn.ask_model("orchestrator", request, _as_message)
         if not message.tool_calls:
-            return _conclude(turn, consulted, work, message.content) if work.answers else declined
+            return _conclude(turn, consulted, work, message.content) if work.answers else None
         calls = message.tool_calls[:MOST_STEPS]
         messages.append(Message("assistant", message.content, calls))
         messages += [Message("tool", _use(turn, work, call), tool_call_id=call.id) for call in calls]
@@ -54,9 +58,9 @@ def _as_message(reply: ModelReply) -> Message:
     return Message("assistant", reply.tidy_text(), reply.tool_calls)
 
 
-def _facts(turn: Turn) -> list[str]:
+def _facts(turn: Turn, sources: list[SourceRef]) -> list[str]:
     facts = [f"Today is {turn.briefing.now.date()}."]
-    for source in turn.briefing.sources:
+    for source in sources:
         contract = turn.contract(source)
         terms = [*(each.name for each in contract.measures), *(each.title for each in contract.tables)]
         facts.append(f"Source {source.name}: {', '.join(terms[:_WORDS_FOR_THE_MODEL])}.")
@@ -80,18 +84,13 @@ def _use(turn: Turn, work: _Work, call: ToolCall) -> str:
 
 
 def _ask_source(turn: Turn, work: _Work, request: tools.AskSource) -> dict[str, object]:
-    source = next((each for each in turn.briefing.sources if each.name == request.source), None)
+    source = next((each for each in work.sources if each.name == request.source), None)
     if not source:
         raise NotFound("There is no source called {name}.", name=request.source)
     try:
         answer = specialist.answer(turn, specialist.consult(turn, source, request.question))
     except BrainError as error:
-        answer = Answer(
-            "failed",
-            turn.voice.say(
-                "{name} could not be asked. {cause}", name=source.name, cause=error.render(turn.voice.translate)
-            ),
-        )
+        answer = replies.source_down(turn.voice, source.name, error)
     work.answers.append(answer)
     shown = [
         {"columns": each.columns, "rows": each.rows[:_ROWS_FOR_THE_MODEL], "total_rows": each.total_rows}
@@ -107,7 +106,7 @@ def _conclude(turn: Turn, consulted: list[Consultation], work: _Work, text: str)
         return work.answers[-1]
     tables = tuple(table for each in answered for table in each.tables)
     bases = tuple(basis for each in answered for basis in each.bases)
-    sql = "\n".join(table.query for table in tables)
+    sql = "\n".join(table.again for table in tables)
     used = [each for each in consulted if each.source in [basis.source for basis in bases]]
     if lost := [
         name for each in used for name in dropped(each.question, turn.contract(each.source), each.findings, sql)
@@ -116,9 +115,11 @@ def _conclude(turn: Turn, consulted: list[Consultation], work: _Work, text: str)
         return Answer(
             "abstained", turn.voice.say("I could not find a query that keeps {words}, so I show nothing.", words=words)
         )
-    missing = [each.text for each in work.answers if each.status == "failed"]
+    missing = [each.text for each in work.answers if not each.tables]
     said = [turn.text, *(each.text for each in answered)]
-    whole = all(table.total_rows <= _ROWS_FOR_THE_MODEL for table in tables) and not missing
+    # A text of more than two lines holds a caveat, which must reach the person as code wrote it.
+    plain = all(each.text.count("\n") < 2 for each in answered)
+    whole = all(table.total_rows <= _ROWS_FOR_THE_MODEL for table in tables) and plain and not missing
     numerals = languages().by_code[turn.voice.language].numbers.keys() - {"one"}
     if text and whole and is_grounded(text, tables, said, turn.voice.decimal_mark, numerals):
         return Answer("answered", text, tables, bases, export=work.export, markdown=True)

@@ -18,6 +18,12 @@ def failed(voice: Voice, error: BrainError) -> Answer:
     return Answer("failed", error.render(voice.translate))
 
 
+def source_down(voice: Voice, name: str, error: BrainError) -> Answer:
+    return Answer(
+        "failed", voice.say("{name} could not be asked. {cause}", name=name, cause=error.render(voice.translate))
+    )
+
+
 def no_sources(voice: Voice) -> Answer:
     return Answer(
         "abstained", voice.say("You have no access to any source yet. An admin can add one, or grant you one.")
@@ -44,6 +50,12 @@ def not_understood(voice: Voice, readings: Readings) -> Answer:
             "I found nothing in the data for {words}, so I can't tell. If it goes by another name, tell me which.",
             words=words,
         ),
+    )
+
+
+def not_verified(voice: Voice, reason: str) -> Answer:
+    return Answer(
+        "abstained", f"{voice.say('I could not write a query that I can stand by, so I show nothing.')} {reason}"
     )
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from domain.sources import formulas
@@ -20,6 +22,7 @@ from domain.sources.plan import (
     Order,
     Overall,
     Plan,
+    Threshold,
 )
 from domain.sources.routes import routes
 
@@ -32,16 +35,10 @@ def as_asked(plan: Plan, contract: Contract) -> Plan:
     """The plan without its default conditions, for a follow-up to edit."""
     defaults = {Meets(each.name) for each in contract.conditions if each.default_for}
 
-    def bare(figure: Figure) -> Figure:
-        if isinstance(figure, Named | Aggregate):
-            return replace(figure, filters=tuple(each for each in figure.filters if each not in defaults))
-        return figure
+    def bare(filters: tuple[Filter, ...]) -> tuple[Filter, ...]:
+        return tuple(each for each in filters if each not in defaults)
 
-    return replace(
-        plan,
-        figures=tuple(map(bare, plan.figures)),
-        filters=tuple(each for each in plan.filters if each not in defaults),
-    )
+    return replace(mapped(plan, lambda leaf: replace(leaf, filters=bare(leaf.filters))), filters=bare(plan.filters))
 
 
 def leaves(figure: Figure) -> list[Named | Aggregate]:
@@ -51,6 +48,24 @@ def leaves(figure: Figure) -> list[Named | Aggregate]:
         case Overall():
             return leaves(figure.figure)
     return [figure]
+
+
+def mapped(plan: Plan, change: Callable[[Named | Aggregate], Named | Aggregate]) -> Plan:
+    """The plan with each measure and aggregate in it changed."""
+
+    def figure(part: Figure) -> Figure:
+        match part:
+            case Derived():
+                return Derived(part.operation, figure(part.first), figure(part.second))
+            case Overall():
+                return Overall(figure(part.figure))
+        return change(part)
+
+    having = [
+        Threshold(figure(each.figure), each.test, each.value if isinstance(each.value, str) else figure(each.value))
+        for each in plan.having
+    ]
+    return replace(plan, figures=tuple(map(figure, plan.figures)), having=tuple(having))
 
 
 def _with_defaults(plan: Plan, contract: Contract) -> Plan:
@@ -79,13 +94,8 @@ def _with_defaults(plan: Plan, contract: Contract) -> Plan:
     wanted = [of(leaf) for figure in figures for leaf in leaves(figure)] or [on(plan.subject or plan.by[0].table)]
     shared = tuple(each for each in wanted[0] if all(each in others for others in wanted))
 
-    def figure(part: Figure) -> Figure:
-        match part:
-            case Derived():
-                return Derived(part.operation, figure(part.first), figure(part.second))
-            case Overall():
-                return Overall(figure(part.figure))
-        return replace(part, filters=(*part.filters, *(each for each in of(part) if each not in shared)))
+    def with_own(leaf: Named | Aggregate) -> Named | Aggregate:
+        return replace(leaf, filters=(*leaf.filters, *(each for each in of(leaf) if each not in shared)))
 
     def nested(test: Filter) -> Filter:
         if isinstance(test, Among):
@@ -102,14 +112,8 @@ def _with_defaults(plan: Plan, contract: Contract) -> Plan:
     ]
     bases = [grain for each in figures for grain in formulas.grains(each, contract)] or [plan.subject or ""]
     passed = [hop.target for table in children for hop in routes(contract).route(bases[0], table) if hop.multiplies]
-    having = [
-        replace(
-            each, figure=figure(each.figure), value=each.value if isinstance(each.value, str) else figure(each.value)
-        )
-        for each in plan.having
-    ]
     filters = dict.fromkeys((*map(nested, plan.filters), *shared, *(each for table in passed for each in on(table))))
-    return replace(plan, figures=tuple(map(figure, plan.figures)), having=tuple(having), filters=tuple(filters))
+    return replace(mapped(plan, with_own), filters=tuple(filters))
 
 
 def _by_currency(plan: Plan, contract: Contract) -> Plan:
@@ -131,10 +135,8 @@ def _currency(figure: Named | Aggregate, contract: Contract) -> Field | None:
     else:
         fields = [figure.field] if figure.function != "count" and figure.field.column and not figure.field.since else []
     for field in fields:
-        if (
-            contract.table(field.table).column(field.column or "").use in (Use.AMOUNT, Use.LEVEL)
-            and not contract.table(field.table).column(field.column or "").kind.name == "INTEGER"
-        ):
+        column = contract.table(field.table).column(field.column or "")
+        if column.use in (Use.AMOUNT, Use.LEVEL):
             parents = [hop.target for hop in routes(contract).hops.get(field.table, ()) if hop.up]
             for table in map(contract.table, (field.table, *parents)):
                 if table.currency:

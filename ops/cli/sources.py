@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import os
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ops.cli.session import as_operator, opened
+
+if TYPE_CHECKING:
+    from commands.brain import Brain
+
+_FREEDOMS = ("choose between readings", "write plans", "write plans and SQL")
 
 
 @click.group()
@@ -32,7 +40,11 @@ def add(name: str, url: str, definitions: Path | None, approve: bool) -> None:
     text = str(charset_normalizer.from_path(definitions).best() or "") if definitions else ""
     with opened() as brain, working(f"Exploring {name}"):
         drafted = as_operator(brain, "add_source", name=name, url=url, definitions=text, approve=approve)
+        if approve and any(re.fullmatch(r"BRAIN_\w*MODEL(_URL)?", variable) for variable in os.environ):
+            _bench(brain, name, quietly=True)
     click.echo(f"{name}: {drafted.tables} tables. Measures: {', '.join(drafted.measures) or 'none'}.")
+    for definition in drafted.unclear:
+        click.echo(f"Not understood, so questions that rest on it are declined: {definition}")
     click.echo("It is ready to be asked." if approve else f"To accept this draft, run: brain source approve {name}")
 
 
@@ -44,6 +56,28 @@ def approve(name: str) -> None:
         version = as_operator(brain, "get_contract", source=name).version
         as_operator(brain, "approve_contract", source=name, version=version)
     click.echo("It is ready to be asked.")
+
+
+@source.command("bench")
+@click.argument("name")
+def bench(name: str) -> None:
+    """Test the model on a source. Its score decides what it may do there."""
+    with opened() as brain:
+        _bench(brain, name, quietly=False)
+
+
+def _bench(brain: Brain, name: str, *, quietly: bool) -> None:
+    """With `quietly`, a model that cannot be reached is only mentioned."""
+    from domain.errors import Unavailable
+
+    try:
+        for each in as_operator(brain, "bench_model", source=name):
+            marks = f"plans {each.plans.right}/{each.plans.asked}, SQL {each.sql.right}/{each.sql.asked}"
+            click.echo(f"{each.model}: {marks}. It may {_FREEDOMS[each.freedom]}.")
+    except Unavailable as error:
+        if not quietly:
+            raise
+        click.echo(f"The model was not tested. {error} Later, run: brain source bench {name}", err=True)
 
 
 COMMANDS = (source,)

@@ -10,6 +10,7 @@ from ops.wiring import open_brain
 from tests.conftest import SHOP
 from tests.support.installation import Person, add_person, rows_of, today, until
 from tests.support.scripted import calls, fails, hangs, says
+from tests.support.trust import DECLINES, make_trusted
 
 TWO_READINGS = """
     CREATE TABLE parcels (id integer PRIMARY KEY, net_weight integer, gross_weight integer);
@@ -25,9 +26,8 @@ def parcels(admin, new_sqlite):
 
 
 @pytest.fixture
-def strong(model):
-    model.native_tools = True
-    return model
+def strong(shop, brain, model):
+    return make_trusted(brain, model)
 
 
 def asks(question):
@@ -97,42 +97,42 @@ def test_with_no_model_the_app_starts_answers_what_code_can_and_says_why_not_the
 
 def test_a_strong_model_splits_a_question_and_words_the_answer(shop, strong):
     text = "Revenue was **2,260.00** in 2024, and Müller & Söhne bought 120 units."
-    strong.script = [asks("revenue in 2024"), asks("top customer by units"), says(text)]
+    strong.script = [DECLINES, asks("revenue in 2024"), asks("top customer by units"), says(text)]
     reply = shop.ask(COMPOUND)
     assert (reply.text, reply.markdown, len(reply.tables)) == (text, True, 2)
 
 
 @pytest.mark.parametrize("text", ["Revenue was 2,261.", "That is 188.33 a month.", "It was about two thousand."])
 def test_a_figure_that_was_not_read_in_this_turn_is_not_shown(shop, strong, text):
-    strong.script = [asks("revenue in 2024"), says(text)]
+    strong.script = [DECLINES, asks("revenue in 2024"), says(text)]
     assert shop.ask(COMPOUND).text == "Revenue (2024).\nRevenue: 2,260"
 
 
 def test_a_model_that_reads_nothing_is_not_quoted(shop, strong):
-    strong.script = [says("Revenue was one million.")]
+    strong.script = [DECLINES, says("Revenue was one million.")]
     reply = shop.ask(COMPOUND)
     assert (reply.status, "million" in reply.text) == ("abstained", False)
 
 
 def test_a_rewording_that_drops_a_filter_shows_nothing(shop, strong):
-    strong.script = [asks("revenue in 2024"), says("Here it is.")]
+    strong.script = [DECLINES, asks("revenue in 2024"), says("Here it is.")]
     reply = shop.ask("revenue in 2024 in Germany alongside the units")
     assert (reply.status, reply.tables, "“Germany”" in reply.text) == ("abstained", (), True)
 
 
 def test_reaching_the_step_limit_is_reported_as_unfinished(shop, strong):
-    strong.script = [asks("revenue in 2024")] * 20
+    strong.script = [DECLINES] + [asks("revenue in 2024")] * 20
     reply = shop.ask(COMPOUND)
     assert (reply.status, reply.tables, "did not finish" in reply.text, len(strong.requests)) == (
         "failed",
         (),
         True,
-        MOST_STEPS,
+        MOST_STEPS + 1,
     )
 
 
 def test_a_model_cannot_use_an_operation_that_is_hidden_from_agents(shop, strong):
-    strong.script = [calls("add_user", email="x@example.com"), calls("list_sources"), says("")]
+    strong.script = [DECLINES, calls("add_user", email="x@example.com"), calls("list_sources"), says("")]
     shop.ask(COMPOUND)
     refused, listed = (message["content"] for message in strong.requests[-1]["messages"] if message["role"] == "tool")
     assert ("no operation" in refused, "shop" in listed, shop.do("list_users").total) == (True, True, 1)
@@ -168,9 +168,10 @@ def test_a_changed_vote_counts_once_and_is_listed_on_the_day_of_the_vote(shop, b
     Person(brain).do("rebuild_read_models")
 
 
-def test_a_day_plays_back_identically_with_the_model_and_the_source_gone(admin, strong, new_sqlite, tmp_path, brain):
+def test_a_day_plays_back_identically_with_the_model_and_the_source_gone(admin, model, new_sqlite, tmp_path, brain):
     admin.do("add_source", name="shop", url=new_sqlite(SHOP), approve=True)
-    strong.script = [asks("revenue in 2024"), says("It was 2,260."), fails(500), fails(500)]
+    strong = make_trusted(brain, model)
+    strong.script = [DECLINES, asks("revenue in 2024"), says("It was 2,260."), fails(500), fails(500)]
     for question in ("revenue last year", COMPOUND, "profit"):
         admin.ask(question)
     (tmp_path / "a file.db").unlink()

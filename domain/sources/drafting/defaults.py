@@ -75,41 +75,30 @@ def _discounted(table: Table, discount: Column, languages: Languages) -> str | N
 
 def with_discount_measures(contract: Contract, languages: Languages) -> Contract:
     """If the first measure takes a discount off, there is also one before it and one for the discount itself."""
-    for measure in contract.measures[:1]:
-        tree = formulas.parse(measure.formula)
-        factors = [
-            each
-            for each in tree.find_all(exp.Paren)
-            if isinstance(each.parent, exp.Mul) and isinstance(each.this, exp.Sub)
-        ]
-        titles = [
-            contract.table(field.table).column(field.column or "").title
-            for each in factors
-            for field in formulas.fields_in(each)
-        ]
-        if (
-            isinstance(tree, exp.Sum)
-            and len(factors) == len(titles) == 1
-            and languages.says(titles[0].split(), "discount")
-        ):
-            taken = factors[0].this.expression.copy()
-            before = factors[0].replace(exp.paren(taken))
-            given = tree.sql("postgres")
-            before.parent.replace(
-                before.parent.this if before.parent.expression is before else before.parent.expression
-            )
-            made = [
-                replace(measure, name=words[0], words=words, formula=formula, definition="")
-                for words, formula in (
-                    (languages.listed("gross"), tree.sql("postgres")),
-                    (languages.listed("given"), given),
-                )
-                if not any(words[0] in each.words for each in contract.measures)
-            ]
-            names = tuple(each.name for each in made)
-            conditions = [
-                replace(each, default_for=each.default_for + names * (measure.name in each.default_for))
-                for each in contract.conditions
-            ]
-            return replace(contract, measures=(*contract.measures, *made), conditions=tuple(conditions))
-    return contract
+    first = next(iter(contract.measures), None)
+    variants = _without_and_only_discount(first.formula, contract, languages) if first else None
+    if not first or not variants:
+        return contract
+    taken = {word for each in contract.measures for word in each.words}
+    names = [languages.listed("gross"), languages.listed("given")]
+    made = [
+        Measure(words[0], sql, words, first.date)
+        for words, sql in zip(names, variants, strict=True)
+        if words[0] not in taken
+    ]
+    more = tuple(each.name for each in made)
+    conditions = [
+        replace(each, default_for=each.default_for + more * (first.name in each.default_for))
+        for each in contract.conditions
+    ]
+    return replace(contract, measures=(*contract.measures, *made), conditions=tuple(conditions))
+
+
+def _without_and_only_discount(formula: str, contract: Contract, languages: Languages) -> tuple[str, str] | None:
+    """For a formula that ends in `* (1 - discount))`."""
+    match formulas.parse(formula):
+        case exp.Sum(this=exp.Mul(this=gross, expression=exp.Paren(this=exp.Sub(expression=share)))):
+            titles = [contract.table(each.table).column(each.column or "").title for each in formulas.fields_in(share)]
+            if len(titles) == 1 and languages.says(titles[0].split(), "discount"):
+                return f"SUM({gross.sql('postgres')})", f"SUM({gross.sql('postgres')} * {share.sql('postgres')})"
+    return None

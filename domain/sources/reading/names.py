@@ -123,8 +123,8 @@ class NameIndex:
             self._languages.places.get(said, ()) if marked or said == ("uk",) or len(_letters(said)) > 2 else ()
         ):
             yield from ((entry, 0.1) for entry in self._by_letters.get(_letters(other), ()))
-        for other in words.corrections.get(said[0], ()) if len(said) == 1 else ():
-            yield from ((entry, _MISSPELT) for entry in self._by_letters.get(_letters((other,)), ()))
+        for word in words.corrections.get(said[0], ()) if len(said) == 1 else ():
+            yield from ((entry, _MISSPELT) for entry in self._by_letters.get(_letters((word,)), ()))
         yield from self._other_forms(said)
         if said[-1] not in words.grammar or len(said) > 2:
             yield from (

@@ -1,0 +1,1 @@
+"""The latest score of each model on each source."""

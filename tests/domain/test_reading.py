@@ -1,0 +1,142 @@
+"""The reader and the drafter, on the shop in SQLite."""
+
+import sqlite3
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from adapters.models.embedder import OnnxEmbedder
+from adapters.sources.sqlite import SqliteSource
+from commands.brain import languages, voice_of
+from commands.sources.executor import Executor
+from commands.sources.names import _read as read_names
+from domain.chat.describe import Describer
+from domain.company import Calendar
+from domain.language import phrase
+from domain.sources.drafting.draft import Drafter
+from domain.sources.reading.question import Question
+from domain.sources.reading.reader import read
+from ops.settings import DEFAULT_EMBEDDER
+from tests.conftest import DEFINITIONS, SHOP
+
+LINES = Path(__file__).with_name("readings.txt").read_text("utf-8").splitlines()
+CASES = [line.split(" => ") for line in LINES if " => " in line]
+RANKS = OnnxEmbedder(DEFAULT_EMBEDDER).dictionary
+
+
+class Database:
+    def __init__(self, path, sql, definitions=""):
+        sqlite3.connect(path).executescript(sql).connection.close()
+        source = SqliteSource(path)
+        executor = Executor("test", source.structure(), source)
+        drafter = Drafter(languages(), RANKS(), lambda query: executor.run(query.sql("sqlite"), limit=2000).rows)
+        self.contract = drafter.draft(executor.contract, definitions.strip().splitlines())
+        self.names = read_names(replace(executor, contract=self.contract))
+
+    def reading(self, chat, calendar=Calendar()):  # noqa: B008
+        plan = None
+        for text in chat.split(" | "):
+            voice = voice_of("en_US", languages().detect(phrase(text), "en").code)
+            question = replace(
+                Question.of(text, languages(), voice, date(2025, 1, 15), calendar), previous=plan
+            ).in_terms_of(self.contract)
+            best = read(
+                question, self.contract, self.names.find(question.tokens, RANKS(), question.language.words)
+            ).best
+            plan = best[0].plan if len(best) == 1 else None
+        return Describer(self.contract, voice_of("en_US"), languages()).plan(plan) if plan else "tie" if best else "-"
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    return Database(tmp_path_factory.mktemp("shop") / "shop.db", SHOP, DEFINITIONS)
+
+
+@pytest.mark.parametrize(("chat", "expected"), CASES, ids=[chat for chat, _ in CASES])
+def test_a_question_is_read_as_meant(shop, chat, expected):
+    assert shop.reading(chat) == expected
+
+
+def test_periods_follow_the_companys_fiscal_year_and_week(shop):
+    calendar = Calendar(fiscal_year_start=4, week_start=6)
+    assert shop.reading("revenue last fiscal year", calendar) == "revenue (FY2024, Apr 1, 2023 – Mar 31, 2024)"
+    assert shop.reading("revenue Q1 FY24", calendar) == "revenue (Q2 2023)"
+    assert shop.reading("fatturato della settimana scorsa", calendar) == "revenue (Jan 5, 2025 – Jan 11, 2025)"
+
+
+WORDS = sorted({word for chat, _ in CASES for word in chat.split()})
+
+
+@settings(max_examples=400)
+@given(words=st.lists(st.sampled_from(WORDS) | st.text(max_size=6), min_size=1, max_size=9))
+def test_any_words_are_read_or_declined_and_never_crash(shop, words):
+    assert isinstance(shop.reading(" ".join(words)), str)
+
+
+@settings(max_examples=60)
+@given(
+    case=st.sampled_from([chat for chat, _ in CASES if " | " not in chat and "=" not in chat]), place=st.integers(0, 9)
+)
+def test_a_question_with_an_unknown_word_is_never_answered(shop, case, place):
+    words = case.split()
+    assert shop.reading(" ".join([*words[:place], "volcanic", *words[place:]])) == "-"
+
+
+@pytest.mark.parametrize(
+    ("definition", "question", "expected"),
+    [
+        ("Revenue is net of discount.", "revenue", "revenue"),
+        ("Postage (porto) = SUM(freight) from the orders table", "porto in 2024", "postage (2024)"),
+        ("Il venduto è la somma di order_lines.quantity.", "venduto", "venduto"),
+        (
+            "Dispatched value is the sum of order_lines.quantity x unit_price, dated by the shipped date.",
+            "dispatched value in 2024",
+            "dispatched value (2024)",
+        ),
+        (
+            "Live sales is the sum of order_lines.quantity, excluding discontinued products.",
+            "live sales",
+            "live sales (excluding discontinued products)",
+        ),
+        ("A current line is a product that is not discontinued.", "how many products", "number of products"),
+        (
+            "A premium product is one with a list price above 20.",
+            "how many premium products",
+            "number of products (premium)",
+        ),
+        (
+            "A loyal customer is one with at least 2 orders.",
+            "loyal customers",
+            "number of orders by customers (number of orders ≥ 2)",
+        ),
+        ("A patron is a customer.", "how many patrons", "number of customers"),
+        ("Country means the supplier's country.", "revenue by country", "revenue by country (suppliers)"),
+        ("Periods are on the shipped date.", "orders per year", "number of orders by year"),
+        ("Revenue is what the auditors sign off.", "revenue", "-"),
+        ("Revenue is the sum of order_lines.quantity x unit_price, excluding internal customers.", "revenue", "-"),
+    ],
+)
+def test_a_definition_becomes_executable_or_blocks_its_word(tmp_path, definition, question, expected):
+    assert Database(tmp_path / "shop.db", SHOP, definition).reading(question) == expected
+
+
+def test_keys_and_joins_are_found_without_declarations_and_only_where_the_values_agree(tmp_path):
+    sql = """
+        CREATE TABLE tblclinic (tblcid int, tblname text);
+        CREATE TABLE tblward (tblwardid int, tblclinicid int, tblname text, tblbeds int);
+        CREATE TABLE tblnurse (tblnurseid int, tblwardid int, tblclinicid int, tblname text);
+        ALTER TABLE tblclinic RENAME tblcid TO tblclinicid;
+        INSERT INTO tblclinic VALUES (1, 'Elm'), (2, 'Ash');
+        INSERT INTO tblward VALUES (1, 1, 'East', 10), (2, 1, 'West', 5), (3, 2, 'Roof', 7);
+        INSERT INTO tblnurse VALUES (1, 1, 77, 'A'), (2, 1, 78, 'B');
+    """
+    database = Database(tmp_path / "clinic.db", sql)
+    assert {(join.child, join.parent) for join in database.contract.joins} == {
+        ("tblward", "tblclinic"),
+        ("tblnurse", "tblward"),
+    }
+    assert database.reading("beds by clinic") == "total beds by clinic"
