@@ -13,15 +13,17 @@ import prompts
 from commands.assistant.effects import Effect, World
 from commands.brain import languages
 from commands.catalog import find
+from commands.chat.withholding import Reader
 from commands.invoke import invoke
 from commands.operation import Agents
-from commands.sources.access import usable_source, usable_sources
+from commands.sources.access import usable_source
 from commands.sources.executor import Executor
 from commands.sources.names import name_index
+from domain.access.actor import Role
 from domain.chat.answer import Basis
 from domain.chat.model import ModelReply, ModelRequest, ModelRole
 from domain.company import Calendar
-from domain.errors import NotFound
+from domain.errors import NotFound, Refused
 from domain.sources.events import SourceRef
 from domain.sources.reading.names import Findings
 from domain.sources.reading.tokens import Token
@@ -55,20 +57,22 @@ class Briefing(Struct, frozen=True):
     sources: tuple[SourceRef, ...]
     earlier: tuple[Earlier, ...]
     prompts: dict[str, Prompt]
+    by_staff: bool = False
 
 
 class Brief(Effect[Briefing], frozen=True, tag="briefing"):
     def perform(self, world: World) -> Briefing:
         call, turn = world.call, world.turn
-        calendar, sources = company.calendar(call.sql, turn.tenant), usable_sources(call)
+        calendar, reader = company.calendar(call.sql, turn.tenant), Reader(call)
         earlier = chat.turns_of(call.sql, turn.conversation_id, turn.position, _EARLIER_TURNS)
         return Briefing(
             now=turn.asked.astimezone(ZoneInfo(calendar.time_zone)),
             position=call.brain.log.head(call.sql),
             calendar=calendar,
-            sources=tuple(sources),
-            earlier=tuple(_earlier(each, sources) for each in earlier),
+            sources=tuple(reader.sources),
+            earlier=tuple(_earlier(each, reader.sources) for each in earlier if reader.sees(each)),
             prompts={name: Prompt(1, prompts.system_prompt(name)) for name in prompts.system_prompt_names()},
+            by_staff=call.actor.role is not Role.MEMBER,
         )
 
 
@@ -80,6 +84,16 @@ def _earlier(turn: chat.Turn, sources: list[SourceRef]) -> Earlier:
     return Earlier(turn.question, None)
 
 
+def _as_briefed(world: World, name: str) -> SourceRef:
+    """The asker's rights, read again. They must still be the briefing's, by which later readers are judged."""
+    source = usable_source(world.call, name)
+    if (source.id, source.limits) not in [
+        (each.id, each.limits) for each in chat.briefed(world.call.sql, world.turn.id)
+    ]:
+        raise Refused("Your access to {name} changed just now. Ask again.", name=name)
+    return source
+
+
 class FindNames(Effect[Findings], frozen=True, tag="names"):
     """With `fresh`, names that were read more than a moment ago are read again."""
 
@@ -89,7 +103,7 @@ class FindNames(Effect[Findings], frozen=True, tag="names"):
     fresh: bool = False
 
     def perform(self, world: World) -> Findings:
-        source = usable_source(world.call, self.source)
+        source = _as_briefed(world, self.source)
         index = name_index(Executor.of(world.call, source, world.cancel), source, fresh=self.fresh)
         return index.find(self.tokens, world.call.brain.embedder.dictionary(), languages().by_code[self.language].words)
 
@@ -101,7 +115,7 @@ class RunQuery(Effect[Result], frozen=True, tag="query"):
     sql: str
 
     def perform(self, world: World) -> Result:
-        return Executor.of(world.call, usable_source(world.call, self.source), world.cancel).run(self.sql)
+        return Executor.of(world.call, _as_briefed(world, self.source), world.cancel).run(self.sql)
 
 
 class AskModel(Effect[ModelReply], frozen=True, tag="model"):

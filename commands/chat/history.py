@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from commands.call import Call
 from commands.chat.views import TurnView, own_conversation, own_turn, view_of
+from commands.chat.withholding import Reader
 from commands.operation import Id, Input, Page, Paged, command, query
 from commands.unit import Unit
 from domain.access.actor import Permission
@@ -30,7 +32,7 @@ def list_conversations(call: Call, request: ListConversations) -> Page[chat.Conv
         call.sql, call.actor.tenant, call.actor.id, request.search.strip(), before, request.limit + 1
     )
     items = found[: request.limit]
-    return Page(items, total, str(items[-1].position) if len(found) > len(items) else None)
+    return Page(Reader(call).titled(items), total, str(items[-1].position) if len(found) > len(items) else None)
 
 
 class GetConversation(Input, frozen=True):
@@ -47,9 +49,13 @@ class ConversationView(Struct, frozen=True):
 
 @query(needs=Permission.CHAT)
 def get_conversation(call: Call, request: GetConversation) -> ConversationView:
-    conversation = own_conversation(call, request.conversation_id)
-    turns = [view_of(call, turn) for turn in chat.turns_of(call.sql, conversation.id)]
-    return ConversationView(conversation.id, conversation.title, turns)
+    return conversation_view(call, own_conversation(call, request.conversation_id))
+
+
+def conversation_view(call: Call, conversation: chat.Conversation) -> ConversationView:
+    reader = Reader(call)
+    turns = [view_of(call, turn, reader) for turn in chat.turns_of(call.sql, conversation.id)]
+    return ConversationView(conversation.id, reader.titled([conversation])[0].title, turns)
 
 
 class RenameConversation(Input, frozen=True):
@@ -91,7 +97,10 @@ def get_turn(call: Call, request: GetTurn) -> TurnView:
 
 
 class ExplainTurn(Input, frozen=True):
-    """Show how a turn was worked out: each step, with the prompts and queries exactly as they were sent."""
+    """Show how a turn was worked out: each step, with the prompts and queries exactly as they were sent.
+
+    If you can no longer read all that you could then, the steps come without their contents.
+    """
 
     turn_id: Id
 
@@ -105,4 +114,6 @@ class Explanation(Struct, frozen=True):
 def explain_turn(call: Call, request: ExplainTurn) -> Explanation:
     turn = own_turn(call, request.turn_id)
     events = [each.event for each in call.brain.log.stream(call.sql, turn.tenant, TURN.name(turn.id))]
-    return Explanation(view_of(call, turn), [event for event in events if isinstance(event, StepTaken)])
+    reader, steps = Reader(call), [event for event in events if isinstance(event, StepTaken)]
+    shown = steps if reader.sees_all_of(turn) else [replace(step, exchange=None) for step in steps]
+    return Explanation(view_of(call, turn, reader), shown)

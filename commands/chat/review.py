@@ -8,11 +8,17 @@ from msgspec import Struct
 
 from commands.assistant.run import Played, play_back
 from commands.call import Call
+from commands.chat.views import may_open
 from commands.company import bounds_of
 from commands.operation import Input, Page, Paged, page_of, query
 from domain.access.actor import Permission
 from domain.chat.events import VoteReason
 from projections.chat import queries as chat
+
+
+def _within_reach(call: Call, turns: list[chat.Turn]) -> list[chat.Turn]:
+    """The operator checks the whole log. Anyone else gets their own turns and members'."""
+    return [turn for turn in turns if call.actor.may(Permission.OPERATE) or may_open(call, turn)]
 
 
 class ReplayDay(Input, frozen=True):
@@ -31,10 +37,8 @@ class Replay(Struct, frozen=True):
 @query(needs=Permission.REPLAY)
 def replay_day(call: Call, request: ReplayDay) -> Replay:
     tenant = call.actor.tenant
-    played = [
-        play_back(call.brain, tenant, each)
-        for each in chat.asked_between(call.sql, tenant, *bounds_of(call, request.day))
-    ]
+    turns = _within_reach(call, chat.asked_between(call.sql, tenant, *bounds_of(call, request.day)))
+    played = [play_back(call.brain, tenant, each.id) for each in turns]
     outcomes = [each.outcome for each in played]
     diverged = [each for each in played if each.outcome == "diverged"]
     return Replay(len(played), outcomes.count("identical"), outcomes.count("erased"), diverged)
@@ -55,5 +59,5 @@ class Judged(Struct, frozen=True):
 
 @query(needs=Permission.REPLAY)
 def list_votes(call: Call, request: ListVotes) -> Page[Judged]:
-    turns = chat.judged_between(call.sql, call.actor.tenant, *bounds_of(call, request.day))
+    turns = _within_reach(call, chat.judged_between(call.sql, call.actor.tenant, *bounds_of(call, request.day)))
     return page_of([Judged(each.id, each.vote, each.vote_reason, bool(each.correction)) for each in turns], request)

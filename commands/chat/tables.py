@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
-from collections.abc import Iterator
 from typing import Annotated
 
 import sqlglot
@@ -11,25 +9,26 @@ from msgspec import Meta
 from msgspec.structs import replace
 from sqlglot import exp
 
-from adapters import spreadsheets
 from commands.call import Call
 from commands.chat.views import own_turn, view_of
 from commands.operation import Download, Id, Input, Limit, query, task
 from commands.sources.access import usable_source
 from commands.sources.executor import Executor
+from commands.sources.export import exported
 from domain.access.actor import Permission
 from domain.chat.answer import ExportFormat
 from domain.chat.events import TURN, Exported
 from domain.errors import Invalid, NotFound
-from domain.sources.result import Cell, Result, cell
+from domain.sources.result import Result
 
 Index = Annotated[int, Meta(ge=0, le=10**9)]
-_EXPORT_SECONDS = 600
-_BATCH = 5000
 
 
 def _shown(call: Call, turn_id: str, index: int) -> tuple[Result, Executor]:
-    tables = view_of(call, own_turn(call, turn_id)).tables
+    view = view_of(call, own_turn(call, turn_id))
+    if view.withheld:
+        raise NotFound("This answer rests on data that you can no longer read. Ask again for what you can.")
+    tables = view.tables
     if index >= len(tables):
         raise NotFound("This turn has no such table.")
     return tables[index], Executor.of(call, usable_source(call, tables[index].source))
@@ -80,17 +79,6 @@ class ExportTable(Input, frozen=True):
 @task(needs=Permission.CHAT)
 def export_table(call: Call, request: ExportTable) -> Download:
     shown, executor = _shown(call, request.turn_id, request.table)
-    # Written whole before any of it is sent, so that a failure is an error and never a short file.
-    file = tempfile.TemporaryFile()  # noqa: SIM115
-    with executor.open(shown.again, _EXPORT_SECONDS) as (_, rows):
-
-        def cells() -> Iterator[list[Cell]]:
-            while batch := rows.fetch(_BATCH):
-                yield from ([*map(cell, row)] for row in batch)
-
-        count = spreadsheets.WRITERS[request.format](file, shown, cells(), call.voice)
+    download, count = exported(call, executor, shown, request.format, f"{shown.source}-{request.turn_id[:8]}")
     call.write(lambda unit: unit.append(TURN, request.turn_id, [Exported(request.table, request.format, count)]))
-    file.seek(0)
-    return Download(
-        f"{shown.source}-{request.turn_id[:8]}.{request.format}", spreadsheets.MEDIA_TYPES[request.format], file
-    )
+    return download

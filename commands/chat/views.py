@@ -5,9 +5,13 @@ from __future__ import annotations
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from commands.call import Call
+from commands.chat.withholding import Reader
+from commands.grants.rights import holds
 from commands.unit import Unit
+from domain.access.actor import Permission
 from domain.chat.answer import Answer, Basis, Choice, ExportFormat, Status
 from domain.chat.events import VoteReason
 from domain.errors import NotFound
@@ -24,7 +28,10 @@ _UNANSWERED = {
 
 
 class TurnView(Struct, frozen=True):
-    """`status` is null while the turn runs. `steps` names the steps that it has taken."""
+    """`status` is null while the turn runs. `steps` names the steps that it has taken.
+
+    A `withheld` turn rests on data that the reader cannot read now. Only its asker still sees its question.
+    """
 
     conversation_id: str
     turn_id: str
@@ -43,6 +50,7 @@ class TurnView(Struct, frozen=True):
     vote: bool | None
     vote_reason: VoteReason | None
     correction: str | None
+    withheld: bool = False
 
 
 def own_conversation(context: Call | Unit, conversation_id: str) -> chat.Conversation:
@@ -63,8 +71,36 @@ def own_turn(context: Call | Unit, turn_id: str) -> chat.Turn:
     return turn
 
 
-def view_of(call: Call, turn: chat.Turn) -> TurnView:
-    answer = turn.decoded() or Answer("failed", call.voice.say(_UNANSWERED[turn.state]))
+def may_open(call: Call, turn: chat.Turn) -> bool:
+    """Whether the turn is in a chat that the caller may open, whatever is withheld from them inside it."""
+    if turn.tenant != call.actor.tenant:
+        return False
+    if turn.asker == call.actor.id:
+        return True
+    reads = call.actor.may(Permission.READ_CHATS) or (
+        call.actor.may(Permission.AUDIT) and holds(call.sql, call.actor, "history")
+    )
+    return reads and chat.is_open_to_staff(call.sql, turn.conversation_id)
+
+
+def may_read(call: Call, turn: chat.Turn) -> bool:
+    """Whether the caller may see the whole of a turn: its question, its answer and its steps."""
+    return may_open(call, turn) and Reader(call).sees_all_of(turn)
+
+
+def view_of(call: Call, turn: chat.Turn, reader: Reader | None = None) -> TurnView:
+    """The turn as the caller may see it now. Pass a `reader` to read their rights once for many turns."""
+    if (reader or Reader(call)).sees(turn):
+        return _view(turn, turn.decoded() or Answer("failed", call.voice.say(_UNANSWERED[turn.state])))
+    if turn.asker == call.actor.id:
+        text = call.voice.say("This answer rests on data that you can no longer read. Ask again for what you can.")
+        return replace(_view(turn, Answer("abstained", text)), withheld=True)
+    text = call.voice.say("This turn is withheld, because your own grants do not cover its data.")
+    view = _view(turn, Answer("abstained", text))
+    return replace(view, question=call.voice.say("Withheld"), correction=None, steps=(), withheld=True)
+
+
+def _view(turn: chat.Turn, answer: Answer) -> TurnView:
     return TurnView(
         conversation_id=turn.conversation_id,
         turn_id=turn.id,
@@ -84,8 +120,3 @@ def view_of(call: Call, turn: chat.Turn) -> TurnView:
         vote_reason=turn.vote_reason,
         correction=turn.correction,
     )
-
-
-def may_read(call: Call, turn: chat.Turn) -> bool:
-    """Whether the caller may see the whole of a turn: its question, its answer and its steps."""
-    return turn.asker == call.actor.id

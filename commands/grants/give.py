@@ -15,13 +15,12 @@ from commands.unit import Unit, new_id
 from domain.access.actor import Permission
 from domain.errors import Invalid, NotFound
 from domain.events import Receipt
-from domain.grants.events import ATTRIBUTES, GRANT, AttributesSet, Granted, GrantRevoked, ResourceKind, Terms
+from domain.grants.events import ATTRIBUTES, BUILT_IN, GRANT, AttributesSet, Granted, GrantRevoked, ResourceKind, Terms
 from projections.company import queries as company
 from projections.grants import queries as grants
 
 AttributeName = Annotated[str, Meta(pattern=r"^[a-z_][a-z0-9_]{0,62}\Z")]
 AttributeValue = Annotated[str, Meta(max_length=500)] | int
-BUILT_IN = ("id", "email")
 
 
 class Grantee(Input, frozen=True, kw_only=True):

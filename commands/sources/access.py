@@ -7,7 +7,7 @@ from itertools import groupby
 from commands.call import Call
 from domain.access.actor import Actor, Role, Sensitivity
 from domain.errors import NotFound
-from domain.grants.events import Attributes, Terms
+from domain.grants.events import BUILT_IN, Attributes, Terms
 from domain.grants.limits import Limits
 from domain.sources.events import SourceRef
 from projections.grants import queries as grants
@@ -40,7 +40,7 @@ def manages(actor: Actor, source: sources.Source) -> bool:
 
 def limits_by(call: Call, source: SourceRef, terms: Terms, attributes: Attributes) -> Limits | None:
     """What a grant with these terms gives the caller, or None if they no longer fit the contract."""
-    known = attributes | {"id": (call.actor.id,), "email": (call.actor.email,)}
+    known = attributes | {name: (getattr(call.actor, name),) for name in BUILT_IN}
     return call.brain.library.limits(call.actor.tenant, source, terms, tuple(known.items()))
 
 

@@ -10,6 +10,7 @@ from adapters.cancel import Cancel
 from adapters.sources.source import Rows, Source, Terms
 from adapters.telemetry import span
 from commands.call import Call
+from domain.grants.restrict import fixed_filters
 from domain.grants.sight import Sight
 from domain.sources.contract import Contract
 from domain.sources.events import SourceRef
@@ -39,7 +40,8 @@ class Executor:
         """
         library, tenant = call.brain.library, call.actor.tenant
         zone = company.calendar(call.sql, tenant).time_zone
-        contract, sight = library.contract(tenant, source), Sight(library.whole(tenant, source), source.limits, fixed)
+        contract, whole = library.contract(tenant, source), library.whole(tenant, source)
+        sight = Sight(whole, source.limits, fixed_filters(whole, contract) if fixed else {})
         return cls(source.name, contract, library.driver(source.id), zone, cancel or Cancel(), sight)
 
     def run(self, sql: str, *, offset: int = 0, limit: int = SHOWN_ROWS, seconds: float = SECONDS) -> Result:
@@ -51,11 +53,14 @@ class Executor:
             cells = [[*map(cell, row)] for row in page]
             return Result(self.name, query.sql, rows.columns, rows.kinds(page), cells, total, asked=query.asked)
 
+    def guarded(self, sql: str) -> Guarded:
+        with span("guard", source=self.name):
+            return guard(sql, self.contract, self.sight.narrow if self.sight else None)
+
     @contextmanager
     def open(self, sql: str, seconds: float) -> Iterator[tuple[Guarded, Rows]]:
         """The query as it really runs, and its rows."""
-        with span("guard", source=self.name):
-            guarded = guard(sql, self.contract, self.sight.narrow if self.sight else None)
+        guarded = self.guarded(sql)
         with (
             span("source", source=self.name),
             self.driver.read(guarded, Terms(seconds, self.time_zone, self.cancel)) as rows,

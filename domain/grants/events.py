@@ -1,4 +1,4 @@
-"""Groups, grants, and the attributes that row filters read."""
+"""Groups, grants, the attributes that row filters read, and staff reading chats."""
 
 from __future__ import annotations
 
@@ -12,9 +12,12 @@ from domain.events import Event, Stream
 GROUP: Stream[None] = Stream("group")
 GRANT: Stream[None] = Stream("grant")
 ATTRIBUTES: Stream[None] = Stream("attributes")
+READING: Stream[None] = Stream("reading")
 
 ResourceKind = Literal["source", "project", "record", "folder", "workspace", "history"]
 Attributes = dict[str, tuple[str, ...]]
+# The attributes that every account has.
+BUILT_IN = ("id", "email")
 
 
 class GroupCreated(Event, frozen=True, tag="group.created"):
@@ -72,3 +75,11 @@ class AttributesSet(Event, frozen=True, tag="attributes.set"):
     personal = ("values",)
 
     values: Attributes = {}  # noqa: RUF012
+
+
+class ChatRead(Event, frozen=True, tag="chat.read"):
+    """Staff opened someone else's chat. The stream's subject is the conversation, whose own stream is left alone."""
+
+    owner: str
+    turns: int
+    withheld: int

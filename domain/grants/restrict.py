@@ -14,7 +14,7 @@ from domain.grants.belonging import reached
 from domain.grants.limits import Limits
 from domain.grants.mentions import Unspoken
 from domain.sources import formulas
-from domain.sources.contract import Column, Contract, Join, Measure, Table, Unclear, Use
+from domain.sources.contract import EVERY_FIGURE, Column, Contract, Join, Kind, Measure, Table, Unclear, Use
 from domain.sources.plan import Named
 from domain.sources.routes import routes
 
@@ -23,17 +23,29 @@ def restricted(whole: Contract, limits: Sequence[Limits]) -> Contract:
     if not limits:
         return whole
     grants = [(each, reached(dict(each.filters), whole)) for each in limits]
-    tables = {each.name: shown for each in whole.tables if (shown := _table(each, grants))}
+    tables = {each.name: table for each in whole.tables if (table := _table(each, grants))}
+    mixed = _mixed_currencies(whole, tables)
+    tables |= {name: _without_amounts(tables[name]) for name in mixed}
     joins = tuple(join for join in whole.joins if _stands(join, tables))
     bare = Contract(whole.dialect, tuple(tables.values()), joins, default_schema=whole.default_schema)
-    meaning = _Meaning(whole, bare, frozenset(set.intersection(*(filtered for _, filtered in grants))))
+    meaning = _Meaning(whole, bare, set.intersection(*(filtered for _, filtered in grants)), mixed)
+    conditions = tuple(each for each in whole.conditions if meaning.keeps(each.sql, each.table))
+    altered = {name for each in whole.conditions if each not in conditions for name in each.default_for}
     shown = replace(
         bare,
-        measures=tuple(filter(meaning.keeps_measure, whole.measures)),
-        conditions=tuple(each for each in whole.conditions if meaning.keeps(each.sql, each.table)),
+        measures=tuple(each for each in whole.measures if each.name not in altered and meaning.keeps_measure(each)),
+        conditions=conditions,
         checks=tuple(each for each in whole.checks if meaning.keeps(each.sql, each.table)),
     )
     return replace(_with_prose(whole, shown), unclear=_unclear(whole, shown))
+
+
+def fixed_filters(whole: Contract, shown: Contract) -> dict[str, str]:
+    """Each table's fixed filter. A condition that holds for every figure joins it if the person cannot know it."""
+    known = {each.name for each in shown.conditions}
+    tests = [(table.name, table.filter) for table in whole.tables if table.filter]
+    tests += [(c.table, c.sql) for c in whole.conditions if EVERY_FIGURE in c.default_for and c.name not in known]
+    return {name: " AND ".join(f"({sql}\n)" for table, sql in tests if table == name) for name, _ in tests}
 
 
 def _table(table: Table, grants: list[tuple[Limits, set[str]]]) -> Table | None:
@@ -43,8 +55,6 @@ def _table(table: Table, grants: list[tuple[Limits, set[str]]]) -> Table | None:
     columns = [each if each.name in entire else _bare(each) for each in table.columns if each.name in given]
     if not columns:
         return None
-    if table.currency and table.currency not in given:  # its amounts can no longer be kept apart, so none adds up
-        columns = [replace(each, use=Use.DETAIL) if each.use in (Use.AMOUNT, Use.LEVEL) else each for each in columns]
     # Without its key, a row is told from its namesakes by all that is left of it.
     key = table.key if given >= {*table.key} else tuple(each.name for each in columns if each.use is not Use.SECRET)
     return replace(
@@ -65,6 +75,22 @@ def _bare(column: Column) -> Column:
     return Column(*known, has_nulls=column.has_nulls, preferred=column.preferred)
 
 
+def _mixed_currencies(whole: Contract, tables: dict[str, Table]) -> set[str]:
+    """The tables whose amounts can no longer be split by their own currency, or by their parent's."""
+    priced = {table.name for table in whole.tables if table.currency}
+    lost = {name for name in priced if name not in tables or not tables[name].currency}
+    cut = [join for join in whole.joins if join.parent in lost or (join.parent in priced and not _stands(join, tables))]
+    return (lost | ({join.child for join in cut} - priced)) & tables.keys()
+
+
+def _without_amounts(table: Table) -> Table:
+    return replace(table, columns=tuple(replace(c, use=Use.DETAIL) if _is_money(c) else c for c in table.columns))
+
+
+def _is_money(column: Column) -> bool:
+    return column.use in (Use.AMOUNT, Use.LEVEL) and column.kind is not Kind.INTEGER
+
+
 def _stands(join: Join, tables: dict[str, Table]) -> bool:
     ends = ((join.child, join.child_columns), (join.parent, join.parent_columns))
     return all(name in tables and {*columns} <= tables[name].by_name.keys() for name, columns in ends)
@@ -76,7 +102,8 @@ class _Meaning:
 
     whole: Contract
     shown: Contract
-    filtered: frozenset[str]
+    filtered: set[str]
+    mixed: set[str]
 
     def keeps(self, sql: str, *tables: str) -> bool:
         try:
@@ -93,8 +120,8 @@ class _Meaning:
     def keeps_measure(self, measure: Measure) -> bool:
         if not self.keeps(measure.formula) or not self.keeps(measure.date or "TRUE"):
             return False
-        tables = {field.table for field in formulas.fields_in(formulas.parse(measure.formula))}
-        if any(self.whole.table(name).currency != self.shown.table(name).currency for name in tables):
+        fields = [each for each in formulas.fields_in(formulas.parse(measure.formula)) if each.table in self.mixed]
+        if any(_is_money(self.whole.table(each.table).column(each.column or "")) for each in fields):
             return False
         try:
             date = formulas.date_of(Named(measure.name), replace(self.shown, measures=(measure,)))

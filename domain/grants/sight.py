@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlglot import exp
 
@@ -22,12 +22,12 @@ _NO_LIMIT = 2**63 - 1
 class Sight:
     """What a person sees of the `whole` contract: one of `limits` for each grant, or none for all of it.
 
-    With `fixed`, the contract's own filters apply too.
+    `fixed` holds the filters that the contract itself puts on tables.
     """
 
     whole: Contract
     limits: tuple[Limits, ...] = ()
-    fixed: bool = True
+    fixed: Mapping[str, str] = field(default_factory=dict)
 
     def narrow(self, tree: exp.Query) -> bool:
         """Rewrite a resolved query in place. Gives whether a grant kept any rows from it."""
@@ -35,20 +35,24 @@ class Sight:
         for node in tree.find_all(exp.Table):
             if node.db:
                 places[table_of(node, self.whole).name].append(node)
-        fixed = {table.name: table.filter for table in self.whole.tables if table.filter and self.fixed}
-        return any([self._narrow(self.whole.table(name), nodes, fixed) for name, nodes in places.items()])  # noqa: C419
+        limited = [self._narrow(self.whole.table(name), nodes) for name, nodes in places.items()]
+        return any(limited)
 
-    def _narrow(self, table: Table, nodes: list[exp.Table], fixed: Mapping[str, str]) -> bool:
-        if not self.limits and not fixed:
+    def _narrow(self, table: Table, nodes: list[exp.Table]) -> bool:
+        if not self.limits and not self.fixed:
             return False
         visible = {name for each in self.limits for name in each.columns_of(table)} or {*table.by_name}
         read = {name for node in nodes for name in self._read(node, [n for n in table.by_name if n in visible])}
         granted = self._granted(table, read)
         tests = [granted] if granted else []
-        tests += [self._not_excluded(table, chain, fixed) for chain in chains(table.name, fixed, self.whole)]
+        tests += [self._not_excluded(table, chain) for chain in chains(table.name, self.fixed, self.whole)]
         if tests or len(visible) < len(table.columns):
-            columns = [self._column(table.name, name) for name in table.by_name if name in read]
-            rows = exp.select(*columns or ["1 AS one"]).from_(own_rows(table, self.whole)).where(*tests, copy=False)
+            columns: list[exp.Expr] = [self._column(table.name, name) for name in table.by_name if name in read]
+            rows = (
+                exp.select(*columns or [exp.alias_("1", "one")])
+                .from_(own_rows(table, self.whole))
+                .where(*tests, copy=False)
+            )
             for node in nodes:
                 self._keep_grouping(node, table)
                 source = self._fenced(rows) if granted else rows.copy()
@@ -76,9 +80,9 @@ class Sight:
         found = chains(table.name, filters, self.whole)
         return [self._linked(chain, self._last(table, chain, filters)) for chain in found]
 
-    def _not_excluded(self, table: Table, chain: Chain, filters: Mapping[str, str]) -> exp.Expr:
+    def _not_excluded(self, table: Table, chain: Chain) -> exp.Expr:
         """A fixed filter keeps a row that belongs to nothing, as an order with no customer is no test customer's."""
-        passes = self._last(table, chain, filters)
+        passes = self._last(table, chain, self.fixed)
         return self._linked(chain, exp.case().when(passes, "1").else_("0").eq(0)).not_() if chain else passes
 
     def _last(self, table: Table, chain: Chain, filters: Mapping[str, str]) -> exp.Expr:

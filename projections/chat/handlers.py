@@ -14,14 +14,16 @@ CHAT = Projection(
     """
     CREATE TABLE conversations (
         id text PRIMARY KEY, tenant text NOT NULL, owner text NOT NULL, title text NOT NULL,
-        updated timestamptz NOT NULL, position bigint NOT NULL, deleted boolean NOT NULL DEFAULT false
+        updated timestamptz NOT NULL, position bigint NOT NULL, deleted boolean NOT NULL DEFAULT false,
+        renamed boolean NOT NULL DEFAULT false
     );
     CREATE INDEX ON conversations (tenant, owner, position);
     CREATE TABLE turns (
         id text PRIMARY KEY, tenant text NOT NULL, conversation_id text NOT NULL, asker text NOT NULL,
         position bigint NOT NULL, asked timestamptz NOT NULL, question text NOT NULL, process integer NOT NULL,
         state text NOT NULL DEFAULT 'running', steps text[] NOT NULL DEFAULT '{}', answer bytea,
-        replaced boolean NOT NULL DEFAULT false, vote boolean, vote_reason text, voted timestamptz, correction text
+        replaced boolean NOT NULL DEFAULT false, vote boolean, vote_reason text, voted timestamptz, correction text,
+        briefed jsonb, by_staff boolean NOT NULL DEFAULT false
     );
     CREATE INDEX ON turns (conversation_id, position);
     CREATE INDEX ON turns (tenant, asked);
@@ -38,7 +40,7 @@ def started(event: events.ConversationStarted, at: Envelope) -> Iterable[Write]:
 
 @CHAT.on(events.ConversationRenamed)
 def renamed(event: events.ConversationRenamed, at: Envelope) -> Iterable[Write]:
-    yield "UPDATE conversations SET title = %s WHERE id = %s", (event.title, at.subject)
+    yield "UPDATE conversations SET title = %s, renamed = true WHERE id = %s", (event.title, at.subject)
 
 
 @CHAT.on(events.ConversationDeleted)
@@ -70,6 +72,9 @@ def asked(event: events.QuestionAsked, at: Envelope) -> Iterable[Write]:
 @CHAT.on(events.StepTaken)
 def step_taken(event: events.StepTaken, at: Envelope) -> Iterable[Write]:
     yield "UPDATE turns SET steps = steps || %s::text WHERE id = %s", (event.kind, at.subject)
+    if event.kind == "briefing" and event.exchange and (briefing := event.exchange.result):
+        values = (msgspec.json.encode(briefing["sources"]).decode(), briefing.get("by_staff", False), at.subject)
+        yield "UPDATE turns SET briefed = %s, by_staff = %s WHERE id = %s", values
 
 
 @CHAT.on(events.TurnEnded)

@@ -10,8 +10,12 @@ from adapters.postgres.database import Sql
 from adapters.postgres.tail import LIVING_PROCESSES
 from domain.chat.answer import Answer
 from domain.chat.events import VoteReason
+from domain.sources.events import SourceRef
 
 TurnState = Literal["running", "ended", "stopped", "crashed"]
+# A chat of someone who was staff when they wrote it stays closed, whatever their role is now.
+_OPEN_TO_STAFF = """NOT c.deleted AND EXISTS (SELECT FROM users WHERE id = c.owner AND role = 'member')
+    AND NOT EXISTS (SELECT FROM turns WHERE conversation_id = c.id AND by_staff)"""
 
 
 class Conversation(Struct, frozen=True):
@@ -20,9 +24,12 @@ class Conversation(Struct, frozen=True):
     title: str
     updated: datetime
     position: int
+    renamed: bool
 
 
 class Turn(Struct, frozen=True):
+    """`briefed` is what the asker could read when the turn began. It is null until the turn has looked."""
+
     id: str
     tenant: str
     conversation_id: str
@@ -36,6 +43,8 @@ class Turn(Struct, frozen=True):
     vote: bool | None
     vote_reason: VoteReason | None
     correction: str | None
+    briefed: tuple[SourceRef, ...] | None
+    by_staff: bool
 
     def decoded(self) -> Answer | None:
         return msgspec.json.decode(self.answer, type=Answer) if self.answer else None
@@ -58,6 +67,31 @@ def history(
     return sql.all(Conversation, page, *values, before, limit), sql.value(f"SELECT count(*) {matching}", *values)
 
 
+def open_to_staff(
+    sql: Sql, tenant: str, owner: str | None, before: int | None, limit: int
+) -> tuple[list[Conversation], int]:
+    """Members' conversations, newest first, and how many there are. A search would match withheld text."""
+    matching = f"FROM conversations c WHERE tenant = %s AND owner = coalesce(%s, owner) AND {_OPEN_TO_STAFF}"
+    page = f"SELECT * {matching} AND coalesce(position < %s, true) ORDER BY position DESC LIMIT %s"
+    found = sql.all(Conversation, page, tenant, owner, before, limit)
+    return found, sql.value(f"SELECT count(*) {matching}", tenant, owner)
+
+
+def is_open_to_staff(sql: Sql, conversation_id: str) -> bool:
+    return bool(sql.value(f"SELECT true FROM conversations c WHERE id = %s AND {_OPEN_TO_STAFF}", conversation_id))
+
+
+def turns_in(sql: Sql, conversation_ids: list[str], *, first_only: bool) -> list[Turn]:
+    """With the turns that were asked again, since a title may come from one."""
+    statement = f"""SELECT {"DISTINCT ON (conversation_id)" if first_only else ""} * FROM turns
+        WHERE conversation_id = ANY(%s) ORDER BY conversation_id, position"""
+    return sql.all(Turn, statement, conversation_ids)
+
+
+def briefed(sql: Sql, turn_id: str) -> tuple[SourceRef, ...]:
+    return msgspec.convert(sql.value("SELECT briefed FROM turns WHERE id = %s", turn_id) or (), tuple[SourceRef, ...])
+
+
 def turn(sql: Sql, tenant: str, turn_id: str) -> Turn | None:
     return sql.one(Turn, "SELECT * FROM turns WHERE tenant = %s AND id = %s", tenant, turn_id)
 
@@ -73,12 +107,12 @@ def turns_of(sql: Sql, conversation_id: str, before: int | None = None, last: in
     return sql.all(Turn, statement, conversation_id, before, last)[::-1]
 
 
-def asked_between(sql: Sql, tenant: str, start: datetime, end: datetime) -> list[str]:
+def asked_between(sql: Sql, tenant: str, start: datetime, end: datetime) -> list[Turn]:
     """The turns that began in a stretch of time and are over."""
     statement = (
-        "SELECT id FROM turns WHERE tenant = %s AND asked >= %s AND asked < %s AND state <> 'running' ORDER BY position"
+        "SELECT * FROM turns WHERE tenant = %s AND asked >= %s AND asked < %s AND state <> 'running' ORDER BY position"
     )
-    return [row["id"] for row in sql.rows(statement, tenant, start, end)]
+    return sql.all(Turn, statement, tenant, start, end)
 
 
 def judged_between(sql: Sql, tenant: str, start: datetime, end: datetime) -> list[Turn]:

@@ -1,0 +1,43 @@
+"""The SQL console."""
+
+from __future__ import annotations
+
+from litestar import Response, get, post
+from litestar.response import Stream
+
+from api.gateway import Http, visit_of
+from api.navigation import Entry, list_page
+from api.operations import file_response
+from api.pages.forms import form_fields
+from api.rendering import render
+from domain.access.actor import Permission
+from domain.errors import Forbidden
+from domain.voice import translatable
+
+list_page(Entry(132, translatable("SQL console"), "square-terminal", "/console", Permission.QUERY))
+
+
+@get("/console")
+async def console(request: Http) -> Response[str]:
+    visit = await visit_of(request)
+    if not visit.actor.may(Permission.QUERY):
+        raise Forbidden("You are not allowed to use {name}.", name="run_query")
+    names = [each.name for each in (await visit.call("list_sources", limit=1000)).items]
+    source = request.query_params.get("source") or next(iter(names), None)
+    schema = await visit.call("list_tables", source=source) if source else None
+    return render(visit, "console/page.html", sources=[(name, name) for name in names], source=source, schema=schema)
+
+
+@post("/console", status_code=200)
+async def run(request: Http) -> Response[str]:
+    visit, fields = await visit_of(request), await form_fields(request)
+    return render(visit, "console/result.html", result=await visit.call("run_query", **fields), sql=fields["sql"])
+
+
+@post("/console/export", status_code=200)
+async def export(request: Http) -> Stream:
+    visit = await visit_of(request)
+    return file_response(await visit.call("export_query", **await form_fields(request)))
+
+
+ROUTES = (console, run, export)
