@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.resources import files
 from urllib.parse import urlencode
@@ -15,12 +16,21 @@ from adapters.postgres.database import first_line
 from commands.brain import Brain
 from commands.invoke import invoke
 from domain.access.actor import operator
-from domain.errors import Refused, Unavailable
+from domain.errors import Conflict, Refused, Unavailable
 from ops.demo.company import CALENDAR, rows_up_to
 from ops.progress import track, working
 
 DEMO_USER = "demo@example.com"
+AGENT_USER, STAFF_USER = "agent@example.com", "staff@example.com"
 SOURCE = "sales"
+_AGENTS, _OFFICE = "Agents", "Head office"
+_GRANTS: dict[str, dict[str, object]] = {
+    _AGENTS: {
+        "row_filters": {"agents": "agent_code = user.agent_code"},
+        "hidden_columns": ["customers.credit_limit", "customers.tax_id"],
+    },
+    _OFFICE: {"hidden_columns": ["customers.tax_id"]},
+}
 _DATABASE, _READER = "brain_demo_sales", "brain_demo_reader"
 
 
@@ -43,6 +53,30 @@ def install(brain: Brain) -> None:
             invoke(
                 brain, actor, "add_source", {"name": SOURCE, "url": url, "definitions": definitions, "approve": True}
             )
+    _add_colleagues(brain)
+
+
+def _add_colleagues(brain: Brain) -> None:
+    """An agent who sees only their own customers' sales, and a staff member who sees all but the tax ids."""
+    actor = operator()
+
+    def once(operation: str, **fields: object) -> None:
+        with suppress(Conflict):
+            invoke(brain, actor, operation, fields)
+
+    if any(group.name == _OFFICE and group.members for group in invoke(brain, actor, "list_groups").items):
+        return
+    once("add_user", email=AGENT_USER, name="Agent")
+    once("set_attribute", email=AGENT_USER, name="agent_code", values=["A01"])
+    once("create_group", name=_AGENTS)
+    once("add_member", group=_AGENTS, email=AGENT_USER)
+    once("create_group", name=_OFFICE)
+    granted = [grant.holder.name for grant in invoke(brain, actor, "list_grants").items]
+    for group, terms in _GRANTS.items():
+        if group not in granted:
+            once("grant_source", group=group, source=SOURCE, **terms)
+    once("add_user", email=STAFF_USER, role="staff", name="Staff")
+    once("add_member", group=_OFFICE, email=STAFF_USER)
 
 
 def create_database(server: str) -> str:

@@ -18,6 +18,7 @@ from commands.sources.access import usable_source
 from commands.sources.executor import Executor
 from domain.errors import BrainError, Conflict, Forbidden, Invalid, NotFound, Refused, Unavailable
 from domain.sources.guard import Guarded
+from projections.chat import queries as chat
 from tests.conftest import SHOP
 from tests.support.installation import add_person, events, everything_stored, rows_of, until
 from tests.support.sql_cases import ALLOWED, REFUSED
@@ -25,7 +26,7 @@ from tests.support.sql_cases import ALLOWED, REFUSED
 
 def test_every_way_in_refuses_the_same_sql(any_shop, brain, monkeypatch):
     turn, view_of = any_shop.ask("revenue"), tables.view_of
-    world = World(Call(brain, any_shop.actor), None, Cancel())
+    world = World(Call(brain, any_shop.actor), chat.turn(brain.database, "default", turn.turn_id), Cancel())
     for sql in REFUSED:
         shown = (replace(turn.tables[0], query=sql),)
         monkeypatch.setattr(tables, "view_of", lambda *given, shown=shown: replace(view_of(*given), tables=shown))
