@@ -33,6 +33,7 @@ async def new_grant(request: Http) -> Response[str]:
         "grants/new.html",
         holders=await every(visit, "list_holders"),
         sources=[each.source for each in await every(visit, "list_owners") if each.approved],
+        workspaces=await every(visit, "list_workspaces"),
         holder=request.query_params.get("to"),
     )
 

@@ -18,6 +18,7 @@ from domain.events import Receipt
 from domain.grants.events import ATTRIBUTES, BUILT_IN, GRANT, AttributesSet, Granted, GrantRevoked, ResourceKind, Terms
 from projections.company import queries as company
 from projections.grants import queries as grants
+from projections.workspaces import queries as workspaces
 
 AttributeName = Annotated[str, Meta(pattern=r"^[a-z_][a-z0-9_]{0,62}\Z")]
 AttributeValue = Annotated[str, Meta(max_length=500)] | int
@@ -47,7 +48,7 @@ class GrantAccess(Grantee, frozen=True):
     """Give a person or a group a project, a kind of record, a folder, a workspace, or the contents of the history."""
 
     kind: Literal["project", "record", "folder", "workspace", "history"]
-    resource: Annotated[str, Meta(max_length=500)] = ""
+    resource: Annotated[str, Meta(max_length=500, description="Its id")] = ""
 
 
 @command(needs=Permission.MANAGE)
@@ -55,6 +56,8 @@ def grant_access(unit: Unit, request: GrantAccess) -> Receipt:
     resource = "" if request.kind == "history" else request.resource.strip()
     if not resource and request.kind != "history":
         raise Invalid("Say which one the grant is on.")
+    if request.kind == "workspace" and resource not in [w.id for w in workspaces.everything(unit.sql, unit.actor.tenant)]:
+        raise NotFound("There is no such workspace.")
     return give(unit, request, request.kind, resource, Terms())
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import replace
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
@@ -24,10 +25,12 @@ from domain.sources.events import SourceRef
 from projections.grants import queries as grants
 from projections.people import queries as people
 from projections.sources import queries as sources
+from projections.workspaces import queries as workspaces
+from projections.company import queries as company
 
 
 class GrantView(Struct, frozen=True):
-    """`resource` is a source's name, or else the id given. A `stale` grant names what its source's contract lost."""
+    """`resource` is a name, or else the id given. A `stale` grant names what its source's contract has lost."""
 
     id: str
     holder: Holder
@@ -40,14 +43,19 @@ class GrantView(Struct, frozen=True):
 
 
 def _views(call: Call, found: list[grants.Grant], holders: dict[str, Holder]) -> list[GrantView]:
-    known, now = {each.id: each for each in sources.everything(call.sql, call.actor.tenant)}, datetime.now(UTC)
+    tenant, now = call.actor.tenant, datetime.now(UTC)
+    known = {each.id: each for each in sources.everything(call.sql, tenant)}
+    names = {each.id: each.name for each in workspaces.everything(call.sql, tenant)}
+    zone = ZoneInfo(company.calendar(call.sql, tenant).time_zone)
 
     def view(grant: grants.Grant) -> GrantView:
         source = known.get(grant.resource) if grant.kind == "source" else None
         approved = SourceRef(source.id, source.name, source.approved) if source and source.approved else None
         stale = approved is not None and limits_by(call, approved, grant.terms, {}) is None
-        name, expired = source.name if source else grant.resource, bool(grant.expires and grant.expires <= now)
-        return GrantView(grant.id, holders[grant.holder], grant.kind, name, grant.terms, grant.expires, expired, stale)
+        name = source.name if source else names.get(grant.resource, grant.resource)
+        expires = grant.expires.astimezone(zone) if grant.expires else None
+        expired = expires is not None and expires <= now
+        return GrantView(grant.id, holders[grant.holder], grant.kind, name, grant.terms, expires, expired, stale)
 
     return [view(grant) for grant in found if grant.holder in holders]
 

@@ -40,12 +40,11 @@ class Grant(Struct, frozen=True):
 
 
 class Way(Struct, frozen=True):
-    """One way in which a person reaches an approved source: by a grant, or with no `grant` as its owner."""
+    """One way in which a person reaches an approved source: a grant on it or on a workspace, or owning it."""
 
     id: str
     name: str
     approved: int
-    grant: str | None
     terms: Terms
     attributes: Attributes
 
@@ -88,13 +87,14 @@ def held(sql: Sql, tenant: str, user_id: str, kind: ResourceKind | None = None) 
 
 def ways(sql: Sql, tenant: str, user_id: str) -> list[Way]:
     """All that authorising a request on sources needs, in one round trip."""
-    statement = f"""SELECT s.id, s.name, s.approved, g.id AS grant, coalesce(g.terms, '{{}}') AS terms,
-            coalesce(a.attributes, '{{}}') AS attributes
+    statement = f"""SELECT s.id, s.name, s.approved, g.terms, coalesce(a.attributes, '{{}}') AS attributes
         FROM (
-            SELECT id, resource, terms, position FROM ({_LIVE_GRANTS} AND kind = 'source') live
-            UNION ALL SELECT NULL, id, NULL, 0 FROM sources WHERE tenant = %s AND owner = %s
+            SELECT unnest(coalesce(w.sources, ARRAY[resource])) AS source, terms, position
+            FROM ({_LIVE_GRANTS}) live LEFT JOIN workspaces w ON (w.id, w.tenant) = (resource, live.tenant)
+            WHERE kind = 'source' OR (kind = 'workspace' AND w.id IS NOT NULL)
+            UNION ALL SELECT id, '{{}}', 0 FROM sources WHERE tenant = %s AND owner = %s
         ) g
-        JOIN sources s ON s.id = g.resource AND s.approved IS NOT NULL
+        JOIN sources s ON s.id = g.source AND s.approved IS NOT NULL
         JOIN users u ON u.id = %s AND u.active
         LEFT JOIN attributes a ON a.user_id = u.id
         ORDER BY s.name, g.position"""

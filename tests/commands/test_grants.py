@@ -75,6 +75,14 @@ def test_a_grant_reaches_through_nested_groups_and_fails_on_the_request_after_it
     assert sam.do("list_sources").items == []
 
 
+def test_a_grant_on_a_workspace_gives_the_sources_that_are_in_it_now(shop, sam):
+    workspace = shop.do("set_workspace", name="Retail", sources=["shop"]).id
+    shop.do("grant_access", email=sam.email, kind="workspace", resource=workspace)
+    assert (rows(sam, "SELECT count(*) FROM orders"), shop.do("list_grants").items[0].resource) == ([[6]], "Retail")
+    shop.do("set_workspace", name="Retail", workspace_id=workspace)
+    assert sam.do("list_sources").items == []
+
+
 def test_a_cycle_of_groups_is_refused(admin):
     for name in "abc":
         admin.do("create_group", name=name)

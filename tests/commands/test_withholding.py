@@ -128,7 +128,7 @@ def test_staff_write_nothing_in_a_members_chat(shop, member, staff):
 def test_no_role_reads_a_chat_that_staff_wrote_even_after_they_become_a_member(shop, brain, member, staff):
     turn, reviewer = staff.ask("revenue"), add_person(brain, "r@example.com", "reviewer")
     staff.do("vote", turn_id=turn.turn_id, up=True)
-    shop.do("set_role", email=staff.email, role="member")
+    shop.do("change_role", email=staff.email, role="member")
     for reader in (shop, reviewer):
         assert (reader.do("list_member_chats").total, reader.do("list_votes", day=today()).total) == (0, 0)
         with pytest.raises(NotFound):
