@@ -51,10 +51,9 @@ class Reader:
         others = [each.id for each in conversations if each.owner != self._call.actor.id]
         turns = chat.turns_in(self._call.sql, own, first_only=True) if own else []
         turns += chat.turns_in(self._call.sql, others, first_only=False) if others else []
-        hidden, title = (
-            {turn.conversation_id for turn in turns if not self.sees(turn)},
-            self._call.voice.say("Withheld"),
-        )
+        doubted = [chat.turn(self._call.sql, each.tenant, each.id) for each in turns if not self.sees_all_of(each)]
+        hidden = {turn.conversation_id for turn in doubted if turn and not self.sees(turn)}
+        title = self._call.voice.say("Withheld")
         return [replace(each, title=title) if each.id in hidden else each for each in conversations]
 
     def _now(self, then: SourceRef) -> SourceRef | None:

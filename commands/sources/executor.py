@@ -51,7 +51,9 @@ class Executor:
             page = rows.fetch(limit)
             total = skipped + len(page) + (rows.skip() if len(page) == limit else 0)
             cells = [[*map(cell, row)] for row in page]
-            return Result(self.name, query.sql, rows.columns, rows.kinds(page), cells, total, asked=query.asked)
+            return Result(
+                self.name, query.sql, rows.columns, rows.kinds(page), cells, total, (), query.asked, query.limited
+            )
 
     def guarded(self, sql: str) -> Guarded:
         with span("guard", source=self.name):

@@ -28,6 +28,7 @@ def restricted(whole: Contract, limits: Sequence[Limits]) -> Contract:
     tables |= {name: _without_amounts(tables[name]) for name in mixed}
     joins = tuple(join for join in whole.joins if _stands(join, tables))
     bare = Contract(whole.dialect, tuple(tables.values()), joins, default_schema=whole.default_schema)
+    bare = _without_detours(whole, bare)
     meaning = _Meaning(whole, bare, set.intersection(*(filtered for _, filtered in grants)), mixed)
     conditions = tuple(each for each in whole.conditions if meaning.keeps(each.sql, each.table))
     altered = {name for each in whole.conditions if each not in conditions for name in each.default_for}
@@ -94,6 +95,18 @@ def _is_money(column: Column) -> bool:
 def _stands(join: Join, tables: dict[str, Table]) -> bool:
     ends = ((join.child, join.child_columns), (join.parent, join.parent_columns))
     return all(name in tables and {*columns} <= tables[name].by_name.keys() for name, columns in ends)
+
+
+def _without_detours(whole: Contract, shown: Contract) -> Contract:
+    """With `orders.agent` hidden, an order's agent must not quietly become its customer's agent."""
+    for join in (each for each in whole.joins if each not in shown.joins):
+        ends = (join.child, join.parent)
+        while {*ends} <= shown.by_name.keys() and routes(shown).reaches_one(*ends):
+            route = routes(shown).route(*ends)
+            if route == routes(whole).route(*ends):
+                break
+            shown = replace(shown, joins=tuple(each for each in shown.joins if each != route[-1].join))
+    return shown
 
 
 @dataclass(frozen=True)

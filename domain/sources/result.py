@@ -22,7 +22,8 @@ _LARGEST_SAFE_INTEGER = 2**53 - 1
 class Result(Struct, frozen=True):
     """`query` is what really ran. `rows` may be only a part of its `total_rows`.
 
-    `asked` is the query before filters and grants were written into it, if any were.
+    `asked` is the query before filters and grants were written into it, if any were. It is `limited` if a grant
+    kept rows from it.
     """
 
     source: str
@@ -33,6 +34,7 @@ class Result(Struct, frozen=True):
     total_rows: int
     styles: tuple[Style, ...] = ()
     asked: str = ""
+    limited: bool = False
 
     @property
     def again(self) -> str:

@@ -82,8 +82,9 @@ def is_open_to_staff(sql: Sql, conversation_id: str) -> bool:
 
 
 def turns_in(sql: Sql, conversation_ids: list[str], *, first_only: bool) -> list[Turn]:
-    """With the turns that were asked again, since a title may come from one."""
-    statement = f"""SELECT {"DISTINCT ON (conversation_id)" if first_only else ""} * FROM turns
+    """Without their answers, which are large. With those that were asked again, since a title may come from one."""
+    columns = ", ".join("NULL AS answer" if name == "answer" else name for name in Turn.__struct_fields__)
+    statement = f"""SELECT {"DISTINCT ON (conversation_id)" if first_only else ""} {columns} FROM turns
         WHERE conversation_id = ANY(%s) ORDER BY conversation_id, position"""
     return sql.all(Turn, statement, conversation_ids)
 

@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from adapters.sources.connect import connect, is_local
 from commands.call import Call
-from domain.grants.events import Terms
-from domain.grants.terms import checked
-from domain.sources.contract import EVERY_FIGURE, Check, Condition, Synonym
 from commands.grants.groups import set_mapped_groups
 from commands.grants.rights import granted, holds
 from commands.invoke import invoke
 from commands.sources.access import usable_source, usable_sources
 from domain.access.actor import Sensitivity, operator
 from domain.errors import Conflict, Forbidden, Invalid, NotFound, Refused
+from domain.grants.events import Terms
+from domain.grants.terms import checked
+from domain.sources.contract import EVERY_FIGURE, Check, Condition, Synonym
 from domain.sources.events import STREAM, ConsoleQueried, ContractApproved, ContractDrafted
 from tests.conftest import SHOP
 from tests.support.installation import add_person, events, rows_of, until
@@ -108,7 +108,10 @@ def test_a_grant_on_any_kind_of_resource_holds_until_it_expires(admin, brain, sa
     admin.do("grant_access", email=sam.email, kind="folder", resource="plans")
     admin.do("grant_access", email=sam.email, kind="history", expires=datetime.now(UTC) + timedelta(seconds=2))
     assert holds(brain.database, sam.actor, "history")
-    assert (granted(brain.database, sam.actor, "folder"), granted(brain.database, sam.actor, "project")) == (["plans"], [])
+    assert (granted(brain.database, sam.actor, "folder"), granted(brain.database, sam.actor, "project")) == (
+        ["plans"],
+        [],
+    )
     assert not holds(brain.database, replace(sam.actor, tenant="other"), "folder", "plans")
     assert until(lambda: not holds(brain.database, sam.actor, "history"))
     assert [each.expired for each in admin.do("list_grants").items] == [True, False]
@@ -137,6 +140,7 @@ def test_a_filter_holds_in_answers_names_pages_and_exports(any_shop, brain):
     grant(any_shop, member, row_filters=FRENCH)
     turn = member.ask("revenue by customer")
     assert rows_of(turn) == [["Kestrel Market", 700], ["=1+1", 10]]
+    assert turn.bases[0].facets[0].text == "Granted rows only"
     assert member.do("get_rows", turn_id=turn.turn_id, sort=1).rows == turn.tables[0].rows[::-1]
     assert member.do("export_table", turn_id=turn.turn_id, format="csv").file.read().count(b"\n") == 3
     near = member.ask("revenue of Kestrel")
@@ -277,6 +281,13 @@ def test_a_measure_that_loses_a_column_is_declined_and_never_read_as_another(sho
     grant(shop, sam, hidden_columns=["order_lines.discount"])
     assert [each.definition for each in contract_of(sam).unclear if "revenue" in each.words] == [""]
     assert (sam.ask("revenue").tables, rows_of(sam.ask("units"))) == ((), [[206]])
+
+
+def test_a_hidden_link_is_not_replaced_by_another_way_to_the_same_table(admin, sam, new_database):
+    sql = "ALTER TABLE customers ADD agent_code text DEFAULT 'N' REFERENCES agents"
+    admin.do("add_source", name="shop", url=new_database(SHOP + sql), approve=True)
+    grant(admin, sam, hidden_columns=["orders.agent_code"])
+    assert (sam.ask("revenue by agent").tables, rows_of(sam.ask("revenue"))) == ((), [[2800]])
 
 
 def test_a_default_condition_on_a_hidden_column_still_holds_or_takes_its_measure_with_it(shop, sam):
