@@ -11,8 +11,8 @@ from commands.call import Call
 from commands.chat.history import ConversationView, conversation_view
 from commands.chat.withholding import Reader
 from commands.grants.groups import Address, Holder, all_holders
-from commands.operation import Id, Input, Page, Paged, query
-from domain.access.actor import Permission, Sensitivity
+from commands.operation import Id, Input, Page, Paged, query, task
+from domain.access.actor import Permission, Scope, Sensitivity
 from domain.errors import Forbidden, NotFound
 from domain.grants.events import READING, ChatRead
 from projections.chat import queries as chat
@@ -59,7 +59,7 @@ class Reading(Struct, frozen=True):
     conversation: ConversationView
 
 
-@query(needs=Permission.READ_CHATS)
+@task(needs=Permission.READ_CHATS, scope=Scope.EXECUTE)
 def read_member_chat(call: Call, request: ReadMemberChat) -> Reading:
     _require_clearance(call)
     found = chat.conversation(call.sql, call.actor.tenant, request.conversation_id)

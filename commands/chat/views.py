@@ -7,12 +7,13 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
+from commands.brain import voice_of
 from commands.call import Call
 from commands.chat.withholding import Reader
 from commands.grants.rights import holds
 from commands.unit import Unit
 from domain.access.actor import Permission
-from domain.chat.answer import Answer, Basis, Choice, ExportFormat, Facet, Status
+from domain.chat.answer import Answer, Basis, Choice, ExportFormat, Status
 from domain.chat.events import VoteReason
 from domain.errors import NotFound
 from domain.sources.result import Result
@@ -91,7 +92,7 @@ def may_read(call: Call, turn: chat.Turn) -> bool:
 def view_of(call: Call, turn: chat.Turn, reader: Reader | None = None) -> TurnView:
     """The turn as the caller may see it now. Pass a `reader` to read their rights once for many turns."""
     if (reader or Reader(call)).sees(turn):
-        return _view(turn, _marked(call, turn.decoded() or Answer("failed", call.voice.say(_UNANSWERED[turn.state]))))
+        return _view(turn, _marked(turn.decoded() or Answer("failed", call.voice.say(_UNANSWERED[turn.state]))))
     if turn.asker == call.actor.id:
         text = call.voice.say("This answer rests on data that you can no longer read. Ask again for what you can.")
         return replace(_view(turn, Answer("abstained", text)), withheld=True)
@@ -100,14 +101,12 @@ def view_of(call: Call, turn: chat.Turn, reader: Reader | None = None) -> TurnVi
     return replace(view, question=call.voice.say("Withheld"), correction=None, steps=(), withheld=True)
 
 
-def _marked(call: Call, answer: Answer) -> Answer:
+def _marked(answer: Answer) -> Answer:
     """A total over one person's rows must not pass for the company's."""
-    mark = Facet("filter", call.voice.say("Granted rows only"))
-    bases = [
-        replace(basis, facets=(mark, *basis.facets)) if table.limited else basis
-        for basis, table in zip(answer.bases, answer.tables, strict=True)
-    ]
-    return replace(answer, bases=tuple(bases))
+    if not any(table.limited for table in answer.tables):
+        return answer
+    note = voice_of(answer.locale).say("This covers only the rows that you were granted.")
+    return replace(answer, text=("\n\n" if answer.markdown else "\n").join([answer.text, note]))
 
 
 def _view(turn: chat.Turn, answer: Answer) -> TurnView:

@@ -9,13 +9,13 @@ from msgspec import Meta, Struct
 from sqlglot import exp
 
 from commands.call import Call
-from commands.operation import Download, Input, query
+from commands.operation import Download, Input, query, task
 from commands.sources.access import usable_source
 from commands.sources.executor import Executor
 from commands.sources.export import exported
 from commands.sources.onboard import SourceName
 from commands.unit import new_id
-from domain.access.actor import Permission
+from domain.access.actor import Permission, Scope
 from domain.chat.answer import ExportFormat
 from domain.sources.contract import Kind, Table
 from domain.sources.events import CONSOLE, ConsoleQueried
@@ -47,7 +47,7 @@ class RunQuery(_Query, frozen=True):
     limit: Annotated[int, Meta(ge=1, le=10_000)] = SHOWN_ROWS
 
 
-@query(needs=Permission.QUERY)
+@task(needs=Permission.QUERY, scope=Scope.EXECUTE)
 def run_query(call: Call, request: RunQuery) -> Result:
     def read(executor: Executor) -> tuple[Result, int]:
         result = executor.run(request.sql, limit=request.limit)
@@ -62,7 +62,7 @@ class ExportQuery(_Query, frozen=True):
     format: ExportFormat = "xlsx"
 
 
-@query(needs=Permission.QUERY)
+@task(needs=Permission.QUERY, scope=Scope.EXECUTE)
 def export_query(call: Call, request: ExportQuery) -> Download:
     def read(executor: Executor) -> tuple[Download, int]:
         return exported(call, executor, executor.run(request.sql), request.format, executor.name)

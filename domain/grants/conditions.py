@@ -16,6 +16,7 @@ from domain.sources.guard import folded, resolved
 NO_ROWS = "1 = 0"
 
 
+@lru_cache(maxsize=1024)
 def _parsed(sql: str) -> exp.Expr:
     try:
         tree = sqlglot.parse_one(sql, dialect="postgres")
@@ -41,7 +42,7 @@ def bound(sql: str, attributes: Mapping[str, Sequence[str]]) -> str:
 
     If the person lacks one, no row passes, whatever else it says. Several values fit only after = or inside IN.
     """
-    tree = exp.paren(_parsed(sql), copy=False)
+    tree = exp.paren(_parsed(sql))
     for node in _attributes_in(tree):
         values, place = [exp.Literal.string(each) for each in attributes.get(node.name.lower(), ())], node.parent
         if len(values) == 1:
@@ -70,7 +71,7 @@ def condition(sql: str, table: Table, contract: Contract) -> exp.Expr:
 def _kept(contract: Contract) -> Callable[[str, str], exp.Expr]:
     @lru_cache(maxsize=2048)
     def checked(sql: str, name: str) -> exp.Expr:
-        table, tree = contract.table(name), exp.paren(_parsed(sql), copy=False)
+        table, tree = contract.table(name), exp.paren(_parsed(sql))
         if any(not each.parent_select for each in tree.find_all(exp.AggFunc, exp.Window)):
             raise Invalid("This is not a condition that can be read: {sql}", sql=sql)
         for column in list(tree.find_all(exp.Column)):

@@ -179,6 +179,8 @@ def _unclear(whole: Contract, shown: Contract) -> tuple[Unclear, ...]:
     lost = [Unclear(each.words or (each.name,), "") for each in whole.measures if each not in kept]
     lost += [Unclear(each.words, "") for each in whole.conditions if each not in kept]
     lost += [Unclear((each.phrase,), "") for each in whole.synonyms if unspoken.within(each.means)]
+    detours = [join for join in whole.joins if _stands(join, shown.by_name) and join not in shown.joins]
+    lost += [Unclear(whole.table(join.parent).words, "") for join in detours]
     return tuple(
         Unclear(words, unspoken.or_nothing(each.definition))
         for each in (*whole.unclear, *lost)

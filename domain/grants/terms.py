@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache, partial
+
+from msgspec.structs import replace
 
 from domain.errors import Invalid, Refused
 from domain.grants.conditions import attribute_names, bound, condition
 from domain.grants.events import Terms
 from domain.grants.limits import Limits
 from domain.sources.contract import Contract, Table
+from domain.sources.derived import per_contract
 
 
 def checked(terms: Terms, contract: Contract) -> Terms:
@@ -38,6 +42,17 @@ def _check_view(table: Table, tables: Sequence[str], filters: Mapping[str, str])
 
 def limits_of(terms: Terms, contract: Contract, attributes: Mapping[str, Sequence[str]]) -> Limits:
     """Raises if the contract has lost something that the terms name: it may only have been renamed."""
+    limits = _kept(contract)(terms)
+    return replace(limits, filters=tuple((name, bound(sql, attributes)) for name, sql in limits.filters))
+
+
+@per_contract
+def _kept(contract: Contract) -> Callable[[Terms], Limits]:
+    return lru_cache(maxsize=1024)(partial(_unbound, contract=contract))
+
+
+def _unbound(terms: Terms, contract: Contract) -> Limits:
+    """All that is the same for everyone who holds the grant."""
     terms = checked(terms, contract)
     hidden = {_column(name, contract) for name in terms.hidden_columns}
     names = {column.lower() for _, column in hidden}
@@ -48,8 +63,7 @@ def limits_of(terms: Terms, contract: Contract, attributes: Mapping[str, Sequenc
         for name in sorted({table for table, _ in hidden})
         if terms.tables is None or name in terms.tables
     ]
-    filters = [(name, bound(sql, attributes)) for name, sql in terms.row_filters]
-    return Limits(terms.tables, tuple(columns), tuple(filters))
+    return Limits(terms.tables, tuple(columns), terms.row_filters)
 
 
 def _table(name: str, contract: Contract) -> Table:

@@ -140,7 +140,7 @@ def test_a_filter_holds_in_answers_names_pages_and_exports(any_shop, brain):
     grant(any_shop, member, row_filters=FRENCH)
     turn = member.ask("revenue by customer")
     assert rows_of(turn) == [["Kestrel Market", 700], ["=1+1", 10]]
-    assert turn.bases[0].facets[0].text == "Granted rows only"
+    assert "only the rows that you were granted" in turn.text
     assert member.do("get_rows", turn_id=turn.turn_id, sort=1).rows == turn.tables[0].rows[::-1]
     assert member.do("export_table", turn_id=turn.turn_id, format="csv").file.read().count(b"\n") == 3
     near = member.ask("revenue of Kestrel")
