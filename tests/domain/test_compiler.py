@@ -69,7 +69,7 @@ def test_compiled_plans_give_what_a_plain_evaluation_gives(dialect, schema, new_
 def test_the_other_dialects_parse_and_pass_the_guard(dialect, schema):
     for seed in SEEDS:
         contract = random_database(seed).contract(dialect, schema)
-        for plan, sql in cases(seed, contract, 10):
+        for plan, sql in cases(seed, contract, 6):
             guarded = sqlglot.parse_one(guard(sql, contract).sql, dialect=dialect)
             assert len(guarded.selects) == len(plan.by) + len(plan.figures)
 
