@@ -87,9 +87,10 @@ def _earlier(turn: chat.Turn, sources: list[SourceRef]) -> Earlier:
 def _as_briefed(world: World, name: str) -> SourceRef:
     """The asker's rights, read again. They must still be the briefing's, by which later readers are judged."""
     source = usable_source(world.call, name)
-    if (source.id, source.limits) not in [
-        (each.id, each.limits) for each in chat.briefed(world.call.sql, world.turn.id)
-    ]:
+    if not world.asked:
+        return source
+    briefed = {each.id: each.limits for each in chat.briefed(world.call.sql, world.asked.id)}
+    if briefed.get(source.id) != source.limits:
         raise Refused("Your access to {name} changed just now. Ask again.", name=name)
     return source
 
