@@ -16,6 +16,7 @@ from domain.chat.cells import shown_rows
 from domain.chat.describe import Describer
 from domain.company import Calendar
 from domain.errors import Refused
+from domain.grants.restrict import fixed_filters
 from domain.grants.sight import Sight
 from domain.sources.compiler.statement import compile_plan
 from domain.sources.contract import Check, Condition, Contract, Join, Measure, Table
@@ -89,7 +90,6 @@ class Trials:
         return compile_plan(plan, self.contract, Calendar())
 
     def _run(self, sql: str, *, fixed: bool = True) -> Result:
-        executor = changed(
-            Executor.of(self.call, self.source), contract=self.contract, sight=Sight(self.contract, fixed=fixed)
-        )
+        sight = Sight(self.contract, fixed=fixed_filters(self.contract, self.contract) if fixed else {})
+        executor = changed(Executor.of(self.call, self.source), contract=self.contract, sight=sight)
         return executor.run(sql, limit=_MOST_CURRENCIES)
