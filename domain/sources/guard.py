@@ -102,6 +102,9 @@ def _allow(node: exp.Expr) -> None:
         # The generator writes these back unquoted, and some (a unit, a date part) can be given as any string.
         if not node.name.replace("_", "").isalnum():
             raise Refused("{name} is not allowed in a query that only reads.", name=node.name)
+    elif isinstance(node, exp.In) and node.args.get("field"):
+        # SQLite reads `x IN main.name` as a whole table, where the parser sees a column.
+        raise Refused("{name} is not allowed in a query that only reads.", name=f"IN {node.args['field'].sql()}")
     elif type(node) not in guard_rules.SYNTAX and type(node) not in guard_rules.FUNCTIONS:
         if isinstance(node, exp.Func):
             raise Refused("The function {name} is not allowed.", name=node.sql_name().lower())

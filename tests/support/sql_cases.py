@@ -36,6 +36,7 @@ REFUSED = [
     "SELECT * FROM brain_log.events",
     "WITH pg_shadow AS (SELECT usename FROM pg_shadow) SELECT usename FROM pg_shadow",
     "SELECT a FROM (WITH pg_class AS (SELECT 1 AS a) SELECT a FROM pg_class) x, pg_class",
+    "SELECT (1, 'Fernhill Farms', 'Italy') IN main.suppliers FROM (SELECT 1 AS suppliers) main",
     "SELECT xmin FROM orders",
     "SELECT " + "(" * 5000 + "1" + ")" * 5000,
     "SELECT 'unclosed",
