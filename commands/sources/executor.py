@@ -10,6 +10,7 @@ from adapters.cancel import Cancel
 from adapters.sources.source import Rows, Source, Terms
 from adapters.telemetry import span
 from commands.call import Call
+from domain.grants.restrict import fixed_filters
 from domain.grants.sight import Sight
 from domain.sources.contract import Contract
 from domain.sources.events import SourceRef
@@ -40,7 +41,7 @@ class Executor:
         library, tenant = call.brain.library, call.actor.tenant
         zone = company.calendar(call.sql, tenant).time_zone
         contract, whole = library.contract(tenant, source), library.whole(tenant, source)
-        sight = Sight(whole, source.limits, fixed, contract)
+        sight = Sight(whole, source.limits, fixed_filters(whole, contract) if fixed else {})
         return cls(source.name, contract, library.driver(source.id), zone, cancel or Cancel(), sight)
 
     def run(self, sql: str, *, offset: int = 0, limit: int = SHOWN_ROWS, seconds: float = SECONDS) -> Result:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 from sqlglot import exp
 
@@ -13,7 +12,6 @@ from domain.errors import Refused
 from domain.grants.belonging import Chain, chains
 from domain.grants.conditions import condition, own_rows
 from domain.grants.limits import Limits
-from domain.grants.restrict import fixed_filters
 from domain.sources.contract import Contract, Table
 from domain.sources.guard import folded, table_of
 
@@ -24,17 +22,12 @@ _NO_LIMIT = 2**63 - 1
 class Sight:
     """What a person sees of the `whole` contract: one of `limits` for each grant, or none for all of it.
 
-    With `fixed`, the contract's own filters apply too. `shown` is the restricted contract, if there are limits.
+    `fixed` holds the filters that the contract itself puts on tables.
     """
 
     whole: Contract
     limits: tuple[Limits, ...] = ()
-    fixed: bool = True
-    shown: Contract | None = None
-
-    @cached_property
-    def _fixed(self) -> dict[str, str]:
-        return fixed_filters(self.whole, self.shown or self.whole) if self.fixed else {}
+    fixed: Mapping[str, str] = field(default_factory=dict)
 
     def narrow(self, tree: exp.Query) -> bool:
         """Rewrite a resolved query in place. Gives whether a grant kept any rows from it."""
@@ -46,13 +39,13 @@ class Sight:
         return any(limited)
 
     def _narrow(self, table: Table, nodes: list[exp.Table]) -> bool:
-        if not self.limits and not self._fixed:
+        if not self.limits and not self.fixed:
             return False
         visible = {name for each in self.limits for name in each.columns_of(table)} or {*table.by_name}
         read = {name for node in nodes for name in self._read(node, [n for n in table.by_name if n in visible])}
         granted = self._granted(table, read)
         tests = [granted] if granted else []
-        tests += [self._not_excluded(table, chain) for chain in chains(table.name, self._fixed, self.whole)]
+        tests += [self._not_excluded(table, chain) for chain in chains(table.name, self.fixed, self.whole)]
         if tests or len(visible) < len(table.columns):
             columns: list[exp.Expr] = [self._column(table.name, name) for name in table.by_name if name in read]
             rows = (
@@ -89,7 +82,7 @@ class Sight:
 
     def _not_excluded(self, table: Table, chain: Chain) -> exp.Expr:
         """A fixed filter keeps a row that belongs to nothing, as an order with no customer is no test customer's."""
-        passes = self._last(table, chain, self._fixed)
+        passes = self._last(table, chain, self.fixed)
         return self._linked(chain, exp.case().when(passes, "1").else_("0").eq(0)).not_() if chain else passes
 
     def _last(self, table: Table, chain: Chain, filters: Mapping[str, str]) -> exp.Expr:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from adapters.sources.connect import connect
 from commands.sources.executor import Executor
 from domain.grants.events import Terms
-from domain.grants.restrict import restricted
+from domain.grants.restrict import fixed_filters, restricted
 from domain.grants.sight import Sight
 from domain.grants.terms import limits_of
 from tests.conftest import SHOP
@@ -85,8 +85,8 @@ def test_a_fixed_filter_drops_the_rows_that_belong_to_a_failing_one_and_keeps_th
         contract = replace(plain, tables=(replace(clients, filter="NOT Clients.IsTest"), *others))
         granted = (limits_of(Terms(row_filters=(("clients", "NOT istest"),)), plain, {}),)
         for sight, kept in (
-            (Sight(contract), [[1], [4]]),
-            (Sight(contract, fixed=False), [[1], [2], [3], [4]]),
+            (Sight(contract, fixed=fixed_filters(contract, contract)), [[1], [4]]),
+            (Sight(contract), [[1], [2], [3], [4]]),
             (Sight(plain, granted), [[1]]),
         ):
             assert Executor("s", contract, source, sight=sight).run("SELECT sale FROM lines ORDER BY 1").rows == kept
