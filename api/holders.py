@@ -25,7 +25,9 @@ def chosen(who: object, group_field: str) -> dict[str, str]:
     return {"email" if kind == "person" else group_field: name}
 
 
-async def submitted(visit: Visit, request: Http, operation: str, fields: dict[str, Any], go: str = "") -> Response[None]:
+async def submitted(
+    visit: Visit, request: Http, operation: str, fields: dict[str, Any], go: str = ""
+) -> Response[None]:
     """Run the operation, then open `go` or reload."""
     await visit.gateway.call(visit.actor, operation, fields, request.headers.get("idempotency-key"))
     return Response(None, status_code=204, headers={"HX-Redirect": go} if go else {"HX-Refresh": "true"})

@@ -38,7 +38,9 @@ async def group(request: Http, group_id: FromPath[str]) -> Response[str]:
 @post("/groups/members", status_code=200)
 async def add_member(request: Http) -> Response[None]:
     visit, form = await visit_of(request), await form_fields(request)
-    return await submitted(visit, request, "add_member", {"group": form.get("group"), **chosen(form.get("who"), "subgroup")})
+    return await submitted(
+        visit, request, "add_member", {"group": form.get("group"), **chosen(form.get("who"), "subgroup")}
+    )
 
 
 ROUTES = (groups, group, add_member)

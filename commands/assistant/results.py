@@ -50,6 +50,8 @@ def present(turn: Turn, source: SourceRef, plan: Plan) -> Answer:
         and (len(named) > 1 or compose.is_nothing(plan, result))
     ):
         return Answer("abstained", compose.outside_the_data(outside[0], span, describer))
+    if compose.is_nothing(plan, result) and (empty := _empty_table(turn, source, plan)):
+        return Answer("abstained", turn.voice.say("There are no rows in {name} yet, so I can't tell.", name=empty))
     shown = [(plan, result)]
     notes = [
         *_total(turn, source, plan, result),
@@ -64,6 +66,18 @@ def present(turn: Turn, source: SourceRef, plan: Plan) -> Answer:
     text = "\n".join([compose.summary(plan, result, describer), *notes])
     bases = tuple(Basis(source, each, compose.facets(each, describer, turn.briefing.now, span)) for each, _ in shown)
     return Answer("answered", text, tuple(rows for _, rows in shown), bases)
+
+
+def _empty_table(turn: Turn, source: SourceRef, plan: Plan) -> str | None:
+    contract = turn.contract(source)
+    names = [
+        *(each.table for each in plan.by if each.table),
+        *(grain for each in plan.figures for grain in formulas.grains(each, contract)),
+    ]
+    for table in (each for each in map(contract.table, dict.fromkeys(names)) if not each.rows):
+        if _rows(turn, source, Plan((Aggregate("count", Field(table.name)),)), contract).rows == [[0]]:
+            return table.title
+    return None
 
 
 def _span(turn: Turn, source: SourceRef, plan: Plan) -> Span | None:

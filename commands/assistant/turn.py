@@ -31,8 +31,8 @@ class Turn:
 
     @property
     def focus(self) -> Earlier | None:
-        """The last turn of the conversation that showed a result."""
-        return next((each for each in reversed(self.briefing.earlier) if each.basis), None)
+        """The turn before this one, if it showed a result. An older one is not what "and last year?" is about."""
+        return next((each for each in self.briefing.earlier[-1:] if each.basis), None)
 
     def describer(self, source: SourceRef) -> Describer:
         return Describer(self.contract(source), self.voice, languages())

@@ -56,7 +56,9 @@ def grant_access(unit: Unit, request: GrantAccess) -> Receipt:
     resource = "" if request.kind == "history" else request.resource.strip()
     if not resource and request.kind != "history":
         raise Invalid("Say which one the grant is on.")
-    if request.kind == "workspace" and resource not in [w.id for w in workspaces.everything(unit.sql, unit.actor.tenant)]:
+    if request.kind == "workspace" and resource not in [
+        w.id for w in workspaces.everything(unit.sql, unit.actor.tenant)
+    ]:
         raise NotFound("There is no such workspace.")
     return give(unit, request, request.kind, resource, Terms())
 

@@ -22,11 +22,11 @@ from domain.grants.events import BUILT_IN, Attributes, ResourceKind, Terms
 from domain.grants.limits import Limits
 from domain.sources.contract import Contract
 from domain.sources.events import SourceRef
+from projections.company import queries as company
 from projections.grants import queries as grants
 from projections.people import queries as people
 from projections.sources import queries as sources
 from projections.workspaces import queries as workspaces
-from projections.company import queries as company
 
 
 class GrantView(Struct, frozen=True):

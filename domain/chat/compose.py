@@ -9,9 +9,12 @@ from domain.chat.answer import Facet
 from domain.chat.cells import shown_rows
 from domain.chat.describe import Describer, capitalised
 from domain.company import Calendar
+from domain.sources import formulas
+from domain.sources.contract import Contract
 from domain.sources.coverage import Span, periods_of
 from domain.sources.plan import During, Named, Period, Plan
 from domain.sources.result import Result, number_in
+from domain.sources.routes import multiplies, routes
 from domain.voice import Voice
 
 
@@ -23,9 +26,21 @@ def summary(plan: Plan, result: Result, describer: Describer) -> str:
     ]
     if result.rows and is_nothing(plan, result) and None not in result.rows[0]:
         lines.append(voice.say("This is a true zero: the data has nothing that adds to it."))
+    if _overlaps(plan, describer.contract):
+        lines.append(voice.say("One row of the data can count in several of these groups, so they do not add up."))
     if plan.limit and plan.order and not plan.order[0].descending and plan.order[0].column >= len(plan.by):
         lines.append(voice.say("Those with nothing at all are not ranked."))
     return "\n".join(lines)
+
+
+def _overlaps(plan: Plan, contract: Contract) -> bool:
+    grains = [grain for each in plan.figures for grain in formulas.grains(each, contract)]
+    return any(
+        multiplies(routes(contract).route(grain, each.table, each.via))
+        for grain in grains
+        for each in plan.by
+        if each.table
+    )
 
 
 def findings(result: Result, voice: Voice, *, ranked: bool = False) -> str:

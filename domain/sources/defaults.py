@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from domain.errors import Refused
 from domain.sources import formulas
 from domain.sources.compiler.block import tested_fields
 from domain.sources.contract import EVERY_FIGURE, Contract, Use
@@ -17,6 +18,7 @@ from domain.sources.plan import (
     Figure,
     Filter,
     Has,
+    Match,
     Meets,
     Named,
     Order,
@@ -95,7 +97,7 @@ def _with_defaults(plan: Plan, contract: Contract) -> Plan:
     shared = tuple(each for each in wanted[0] if all(each in others for others in wanted))
 
     def with_own(leaf: Named | Aggregate) -> Named | Aggregate:
-        return replace(leaf, filters=(*leaf.filters, *(each for each in of(leaf) if each not in shared)))
+        return replace(leaf, filters=(*map(nested, leaf.filters), *(each for each in of(leaf) if each not in shared)))
 
     def nested(test: Filter) -> Filter:
         if isinstance(test, Among):
@@ -119,8 +121,13 @@ def _with_defaults(plan: Plan, contract: Contract) -> Plan:
 def _by_currency(plan: Plan, contract: Contract) -> Plan:
     """Amounts in different currencies are never added: each currency gets its own rows, and its own ranking."""
     currencies = [found for figure in plan.figures for leaf in leaves(figure) if (found := _currency(leaf, contract))]
-    if not currencies or currencies[0] in plan.by:
+    pinned = [
+        each.field for each in plan.filters if isinstance(each, Match) and len(each.values) == 1 and not each.negated
+    ]
+    if not currencies or currencies[0] in (*plan.by, *pinned):
         return plan
+    if any(isinstance(each, Derived) and isinstance(each.second, Overall) for each in plan.figures):
+        raise Refused("The amounts are in several currencies, so they have no common total.")
     if plan.limit or plan.within:
         order = tuple(Order(each.column + 1, each.descending) for each in plan.order)
         return replace(plan, by=(currencies[0], *plan.by), order=order, within=plan.within + 1)

@@ -8,8 +8,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from msgspec.structs import replace
+from sqlglot import exp
 
 from domain.language import phrase
 from domain.sources import formulas
@@ -42,14 +44,33 @@ class Clause:
         """The words that a clause defines, with those in brackets after them."""
         listed = re.split(r",|/| or | o ", f"{found['name']},{found.groupdict().get('also') or ''}")
         bare = (next(self.shaped("article", each.strip(" '\"“”")))["rest"].lower() for each in listed)
-        return tuple(dict.fromkeys(each for each in bare if each and len(each.split()) <= 5))
+        names = tuple(dict.fromkeys(each for each in bare if each and len(each.split()) <= 5))
+        return () if any(self.shaped("no_name", found["name"])) else names
 
 
 def with_definitions(contract: Contract, definitions: Sequence[str], probe: Probe) -> Contract:
-    for line in definitions:
-        for text in filter(None, (each.strip(" .") for each in re.split(r";|(?<=[a-z)'])\.\s+(?=[A-Z])", line))):
-            contract = _understood(Clause(text, contract, probe))
+    """What is said of several measures at once waits until all of them are defined."""
+    texts = [each for line in definitions for each in _clauses(line, probe)]
+    later = [text for text in texts if _restricts_others(Clause(text, contract, probe))]
+    for text in (*(each for each in texts if each not in later), *later):
+        contract = _understood(Clause(text, contract, probe))
     return replace(contract, glossary=tuple(dict.fromkeys((*contract.glossary, *definitions))))
+
+
+def _clauses(line: str, probe: Probe) -> list[str]:
+    cuts = sorted(
+        {(0, 0), (len(line), len(line)), *(each.span() for each in probe.languages.matches("clause_break", line))}
+    )
+    texts = [text for (_, start), (end, _) in pairwise(cuts) if (text := line[start:end].strip(" ."))]
+    # In "an order has shipped when ..., and is late when ...", the second clause borrows the first one's subject.
+    return [
+        f"{' '.join(earlier.split()[:2])} {text}" if text.startswith("is ") else text
+        for earlier, text in pairwise(["", *texts])
+    ]
+
+
+def _restricts_others(clause: Clause) -> bool:
+    return not any(clause.shaped("computed")) and (any(clause.shaped("leaving_out")) or any(clause.shaped("only")))
 
 
 def _understood(clause: Clause) -> Contract:
@@ -75,7 +96,7 @@ def _without(contract: Contract, words: Sequence[str]) -> Contract:
 def _measure(clause: Clause) -> Contract | None:
     """ "Revenue is the sum of price x quantity, excluding cancelled orders"."""
     for found in clause.shaped("meaning"):
-        reader = FormulaReader(clause.contract, clause.probe.languages, clause.text)
+        reader = FormulaReader(clause.contract, clause.probe, clause.text)
         words, body = clause.names(found), found["body"]
         formula, rest = next(
             ((sql, rest) for part, rest in _stretches(clause, body) if (sql := reader.measure(part))), (None, "")
@@ -96,7 +117,9 @@ def _stretches(clause: Clause, body: str) -> Iterator[tuple[str, str]]:
     }
     ends = {len(body), *(each.start() for each in clause.shaped("formula_end", body))}
     for start, end in sorted(((a, b) for a in starts for b in ends if a < b), key=lambda span: span[0] - span[1]):
-        yield body[start:end], f"{body[:start]}, {body[end:]}"
+        # A formula cut off at one of its signs would be another formula.
+        if not any(clause.shaped("sign_at_the_cut", f"{body[:start]}|{body[end:]}")):
+            yield body[start:end], f"{body[:start]}, {body[end:]}"
 
 
 def _usual_revenue(clause: Clause, body: str) -> Measure | None:
@@ -111,6 +134,7 @@ def _usual_revenue(clause: Clause, body: str) -> Measure | None:
 def _with_measure(clause: Clause, measure: Measure, rest: str, made_of: Sequence[str]) -> Contract:
     """The measure is run before it is accepted. It takes on the restrictions of the measures that it is made of."""
     place = next((n for n, each in enumerate(clause.contract.measures) if each.name in measure.words), None)
+    measure = _by_the_line(clause, measure)
     contract = _without(clause.contract, measure.words)
     measures = list(contract.measures)
     measures.insert(len(measures) if place is None else place, measure)
@@ -136,6 +160,19 @@ def _with_measure(clause: Clause, measure: Measure, rest: str, made_of: Sequence
     return replace(contract, measures=tuple(dated if each == measure else each for each in contract.measures))
 
 
+def _by_the_line(clause: Clause, measure: Measure) -> Measure:
+    """A sum of documents' totals cannot be split by product. The sum of their lines can, so it is used if it is equal."""
+    lines = defaults.revenue(clause.contract, clause.probe.languages)
+    if not lines or not isinstance(formulas.parse(measure.formula).this, exp.Column):
+        return measure
+    both = replace(clause.contract, measures=(replace(measure, name="stated"), replace(lines, name="lines")))
+    return (
+        replace(measure, formula=lines.formula)
+        if clause.probe.agree(Named("stated"), Named("lines"), both)
+        else measure
+    )
+
+
 def _restricted(
     clause: Clause, measures: tuple[str, ...], grain: str, words: Sequence[str], definition: str
 ) -> Contract | None:
@@ -146,7 +183,7 @@ def _restricted(
             rows = next(filter(None, found.groups()))
             if restriction := _restriction(clause, rows, grain):
                 table, sql = restriction
-                name = found[0].strip(" ,").lower()
+                name = f"{'without' if shape == 'leaving_out' else 'only'} {next(clause.shaped('article', rows))['rest'].lower()}"
                 sql = negation(sql) if shape == "leaving_out" else sql
                 added.append(Condition(name, table, sql, definition=definition, default_for=measures))
             elif _restricts(clause, rows, loosely=shape == "leaving_out"):
@@ -160,7 +197,7 @@ def _restricted(
 def _restriction(clause: Clause, rows: str, grain: str) -> tuple[str, str] | None:
     """The table and SQL of the rows that some words describe."""
     hints = f"{clause.text} {clause.contract.table(grain).relation}" if grain else clause.text
-    if tree := FormulaReader(clause.contract, clause.probe.languages, hints).condition(rows):
+    if tree := FormulaReader(clause.contract, clause.probe, hints).condition(rows):
         return formulas.grain_of(tree, clause.contract), tree.sql("postgres")
     texts = [rows, f"{clause.contract.table(grain).title} with {rows}"] if grain else [rows]
     for plan in filter(None, map(clause.plan, texts)):
@@ -199,6 +236,8 @@ def _condition(clause: Clause) -> Contract | None:
             body = f"{rows.title} with {found['body']}"
             restriction = _restriction(clause, body, "") or _restriction(clause, found["body"], rows.name)
             contract = _without(clause.contract, name)
+            if not restriction and any(set(each.words) & set(name) for each in clause.contract.conditions):
+                return clause.contract  # it says again, in other words, what a yes-or-no column already means
             if restriction:
                 condition = Condition(name[0], rows.name, restriction[1], name, clause.text)
                 contract = replace(contract, conditions=(*contract.conditions, condition))
@@ -206,7 +245,7 @@ def _condition(clause: Clause) -> Contract | None:
                     return contract
             elif clause.plan(body):
                 plural = f"{rows.title.removesuffix('s')}s with {found['body']}"
-                said = [Synonym(f"{each} {rows.title}", plural) for each in name]
+                said = [Synonym(f"{each} {noun}", plural) for each in name for noun in rows.words]
                 return replace(contract, synonyms=(*contract.synonyms, *said))
             raise _NotUnderstood(*name)
     return None
@@ -231,13 +270,13 @@ def _adjectives(clause: Clause, found: re.Match[str]) -> Iterator[tuple[tuple[st
 
 def _period_rule(clause: Clause) -> Contract | None:
     """ "Periods are on the order date"."""
-    if not any(clause.shaped("periods")):
-        return None
     dates = [
         each.field
         for each in clause.probe.meanings(clause.text, clause.contract)
         if isinstance(each, Attribute) and each.kind == "date" and not each.partly
     ]
+    if not dates or not any(clause.shaped("periods")) or any(clause.shaped("computed")):
+        return None
     first = {each.table: each.column for each in reversed(dates)}
     return replace(
         clause.contract,
@@ -249,22 +288,31 @@ def _other_word(clause: Clause) -> Contract | None:
     """ "A rep is an employee", "country means the customer's country", "ARPU = revenue per user"."""
     for found in (*clause.shaped("meaning"), *clause.shaped("counts_as")):
         words, body = clause.names(found), re.split(r",| \(", found["body"])[0]
+        body = next(clause.shaped("article", re.split(r" unless ", body)[0]))["rest"]
         plan = clause.plan(body) if words else None
-        if plan and len(plan.by) in (1, 2) and not (plan.figures or plan.filters or plan.by[-1].via):
-            return _with_words(clause.contract, plan.by[-1], words)
         if (
             plan
-            and body == found["body"]
-            and not any(
-                isinstance(each, Entity | Attribute) for each in clause.probe.meanings(words[0], clause.contract)
-            )
+            and len(plan.by) in (1, 2)
+            and not (plan.figures or plan.filters or plan.by[-1].via or plan.by[-1].since)
         ):
+            return _with_words(clause.contract, plan.by[-1], words)
+        if plan and found["body"].endswith(body) and not _names_a_table(clause, words[0]):
             contract = _without(clause.contract, words)
             return replace(contract, synonyms=(*contract.synonyms, *(Synonym(word, body) for word in words)))
         grammar = any(phrase(word) in each.cues for word in words for each in clause.probe.languages.by_code.values())
-        if words and not grammar and (any(clause.shaped("computed", found["body"])) or defaults.REVENUE in words):
+        if (
+            words
+            and not grammar
+            and not _names_a_table(clause, words[0])
+            and (any(clause.shaped("computed", found["body"])) or defaults.REVENUE in words)
+        ):
             raise _NotUnderstood(*words)
     return None
+
+
+def _names_a_table(clause: Clause, words: str) -> bool:
+    root = clause.probe.languages.root
+    return any([*map(root, words.split())] == [*map(root, each.title.split())] for each in clause.contract.tables)
 
 
 def _preference(clause: Clause) -> Contract | None:

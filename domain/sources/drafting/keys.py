@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -26,12 +26,12 @@ class KeyFinder:
     def with_keys_and_joins(self) -> Contract:
         tables = [table for table in self._contract.tables if not table.view]
         pointing = {(join.child, name) for join in self._contract.joins for name in join.child_columns}
-        owners = self._owners(tables)
+        owners, declaring = self._owners(tables), {name for name, _ in pointing}
         joins = [
             Join(table.name, (column.name,), parent.name, (key.name,), inferred=True)
             for table in tables
             for column in table.columns
-            if (table.name, column.name) not in pointing
+            if (table.name, column.name) not in pointing and (self._says(column, "key") or table.name not in declaring)
             for parent, key in self._parent_of(table, column, owners)
             if self._matches(table, column, parent, key)
         ]
@@ -65,9 +65,11 @@ class KeyFinder:
             for thing, found in claims.items()
         }
         owners = {thing: ends[0] for thing, ends in chosen.items() if len(ends) == 1}
-        # A table also goes by one word of its name, such as `transaction` for `daily_transactions`.
-        parts = Counter(word for thing in owners for word in thing)
-        return {frozenset({word}): end for thing, end in owners.items() for word in thing if parts[word] == 1} | owners
+        return owners | {
+            self._thing(column): (table, column)
+            for table, column in owners.values()
+            if self._thing(column) and self._thing(column) not in owners
+        }
 
     def _parent_of(self, table: Table, column: Column, owners: dict[frozenset[str], End]) -> Iterator[End]:
         """The owner of what the column's name ends with: `billing_customer_id` points at a customer."""

@@ -17,13 +17,13 @@ from domain.sources.compiler.statement import compile_plan
 from domain.sources.contract import Contract
 from domain.sources.defaults import as_asked
 from domain.sources.drafting.profile import Ask
-from domain.sources.plan import Plan
+from domain.sources.plan import Figure, Plan
 from domain.sources.reading.items import Item
 from domain.sources.reading.links import covers, find_links, with_gaps
 from domain.sources.reading.names import Findings, NameIndex, searchable
 from domain.sources.reading.question import Question
 from domain.sources.reading.reader import read
-from domain.sources.result import Cell
+from domain.sources.result import Cell, number_in
 from domain.voice import Voice
 
 _FEW_VALUES = 200  # definitions name statuses and kinds, not single customers
@@ -53,6 +53,13 @@ class Probe:
     def runs(self, plan: Plan, contract: Contract) -> bool:
         with suppress(Refused, Invalid):
             return bool(self._rows(plan, contract))
+        return False
+
+    def agree(self, first: Figure, second: Figure, contract: Contract) -> bool:
+        """Whether two figures are the same, to the cent."""
+        with suppress(Refused, Invalid):
+            one, other = map(number_in, self._rows(Plan((first, second)), contract)[0])
+            return bool(one and other and round(one - other, 2) == 0)
         return False
 
     def _rows(self, plan: Plan, contract: Contract) -> list[list[Cell]]:

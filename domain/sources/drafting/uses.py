@@ -90,14 +90,16 @@ def _label(table: Table, pointers: set[str], languages: Languages) -> tuple[str,
         names = [each for each in names if "name" in words[each] and texts.index(each) < texts.index(person[0])]
     described = [each for each in names if each in called("description")]
     named = [each for each in names if each not in described]
-    unique = [each for each in words if each.distinct >= 0.8 * min(table.rows, SAMPLED_ROWS)]
+    unique = [each for each in words if each.distinct >= 0.8 * min(table.rows, SAMPLED_ROWS) > 0]
     ranked = [
         *(each for each in words if not beyond_the_table(each) and each.use is Use.NAME),
         *(each for each in named if beyond_the_table(each) == 1),
         *(each for each in named if each in unique),
         *(each for each in described if each in unique and len(table.columns) <= 4),
     ]
-    return tuple(each.name for each in ranked[:1] or person)
+    undated = not any(each.use is Use.DATE for each in table.columns)
+    others = [each for each in unique if undated and each.use is Use.NAME and each.name not in table.key]
+    return tuple(each.name for each in ranked[:1] or person or others[:1])
 
 
 def _date(table: Table, languages: Languages) -> str | None:
@@ -128,4 +130,5 @@ def _role(join: Join, contract: Contract, languages: Languages) -> tuple[str, ..
         for stem in languages.stems(word)
     }
     plain = all(languages.stems(word) & usual for word in said)
-    return () if plain or len(join.child_columns) > 1 else (" ".join(said),)
+    bare = [word for word in said if not languages.stems(word) & usual]
+    return () if plain or len(join.child_columns) > 1 else tuple(dict.fromkeys((" ".join(bare), " ".join(said))))

@@ -19,6 +19,8 @@ _USUAL_TOP = 10
 
 
 def assemble(reading: Reading) -> Plan:
+    if [item.kind for item in reading.items[:1]] == ["only"]:
+        raise Unreadable  # it narrows an answer that there has not been
     comparisons.quotient(reading)
     draft = gather(reading, reading.items)
     for step in _STEPS:
@@ -29,6 +31,7 @@ def assemble(reading: Reading) -> Plan:
     repeated = {
         "versus": bool(draft.groups),
         "total": bool(plan.figures),
+        "much": bool(plan.figures),
         "amount": bool(plan.figures) or any(_falls(reading, each) for each in plan.by),
         "name": bool(plan.by),
         "again": "again" not in kinds[2:-1],

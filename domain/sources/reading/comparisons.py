@@ -79,7 +79,13 @@ def _side(reading: Reading, items: list[Item]) -> Draft:
     columns = [each for each in side.shown if each.column]
     side.figures = side.figures or [Aggregate("sum", each) for each in columns] or [*map(count_of, entities[:1])]
     side.filters += [Has(each) for each in entities[1:] if each != entities[0]]
-    if side.cues - {"total", "amount", "name"} or side.thresholds or side.ranks or side.groups or len(side.figures) > 1:
+    if (
+        side.cues - {"total", "much", "amount", "name"}
+        or side.thresholds
+        or side.ranks
+        or side.groups
+        or len(side.figures) > 1
+    ):
         raise Unreadable
     return side
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from domain.sources import formulas
 from domain.sources.compiler.block import tested_fields
-from domain.sources.contract import Contract, Use
+from domain.sources.contract import Contract, Kind, Use
 from domain.sources.plan import Aggregate, Field, Figure, Filter, Named
 from domain.sources.reading.items import Amount, Attribute, Entity, Group, Item
 from domain.sources.reading.patterns import Reading, Unreadable
@@ -64,13 +64,32 @@ def summed(reading: Reading, item: Item) -> Figure:
 
 
 def default_measure(reading: Reading, table: str) -> Figure:
-    """What "biggest" and "best" mean for a table: the contract's first measure whose rows belong to its rows."""
-    measures = [Named(measure.name) for measure in reading.contract.measures]
-    grains = [(each, formulas.grains(each, reading.contract)[0]) for each in measures[:1]]
-    for measure, grain in grains:
-        if not table or reading.routes.reaches_one(grain, table):
-            return measure
+    """What a table's rows are worth: the contract's first measure if it is of them, or else their own amount."""
+    contract = reading.contract
+    measures = [Named(each.name) for each in contract.measures]
+    if measures and (not table or reading.routes.reaches_one(formulas.grains(measures[0], contract)[0], table)):
+        return measures[0]
+    own = [each for each in measures if formulas.grains(each, contract) == [table]]
+    amounts = [each for each in contract.table(table).columns if each.use is Use.AMOUNT] if table else []
+    if own or len(amounts) == 1:
+        return own[0] if own else Aggregate("sum", Field(table, amounts[0].name))
     raise Unreadable
+
+
+def units_measure(reading: Reading, table: str) -> Figure:
+    """How many of a table's things there were: the sum of the one whole-number amount on the main measure's rows."""
+    fact = main_fact(reading, table).table
+    counts = [
+        each for each in reading.contract.table(fact).columns if each.use is Use.AMOUNT and each.kind is Kind.INTEGER
+    ]
+    if len(counts) != 1:
+        raise Unreadable
+    named = (
+        Named(each.name)
+        for each in reading.contract.measures
+        if each.formula == f"SUM({formulas.written(fact, counts[0].name)})"
+    )
+    return next(named, Aggregate("sum", Field(fact, counts[0].name)))
 
 
 def main_fact(reading: Reading, table: str) -> Field:

@@ -28,9 +28,9 @@ def edited(reading: Reading) -> Plan:
     assert plan is not None
     leading = reading.items[:1]
     reading.items = reading.items[1:] if leading and leading[0].kind in ("and", "but") else reading.items
-    only = reading.has("only")
+    only = reading.has("only", "except") or [each.kind for each in leading] == ["of"]
     draft = gather(reading, reading.items)
-    if draft.cues - {"total", "amount", "name", "again"} or draft.thresholds:
+    if draft.cues - {"total", "much", "amount", "name", "again"} or draft.thresholds:
         return _asked_again(reading, plan)
     if not only and _new_subject(plan, draft):
         return assemble(_with_context(reading, plan, draft))

@@ -66,6 +66,15 @@ class Test(Item, frozen=True):
     filter: Filter
 
 
+class Kind(Item, frozen=True):
+    """A condition's word used as a noun, as "reps" is for employees of one job title."""
+
+    KIND = "noun"
+    filter: Filter
+    rows: Field
+    plural: bool = False
+
+
 class Amount(Item, frozen=True):
     KIND = "figure"
     figure: Figure

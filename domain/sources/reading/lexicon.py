@@ -13,7 +13,7 @@ from domain.language import Language, Languages, Phrase, phrase
 from domain.sources.contract import Contract, Table, Use
 from domain.sources.derived import per_contract
 from domain.sources.plan import Field, Meets, Named
-from domain.sources.reading.items import Amount, Attribute, Entity, Item, Link, Test, Undefined
+from domain.sources.reading.items import Amount, Attribute, Entity, Item, Kind, Link, Test, Undefined
 
 Stems = frozenset[str]
 _LONGEST = 6
@@ -43,6 +43,7 @@ class Lexicon:
             self._add(measure.words, Amount(Named(measure.name)), cost=-0.1, whole=True)
         for condition in contract.conditions:
             self._add(condition.words, Test(Meets(condition.name)), cost=-0.1, whole=True)
+            self._add(condition.words, Kind(Meets(condition.name), Field(condition.table)), cost=0.15, whole=True)
         for unclear in contract.unclear:
             self._add(unclear.words, Undefined("".join(unclear.words[:1])), cost=-0.2, whole=True)
         for table in contract.tables:
@@ -76,13 +77,16 @@ class Lexicon:
 
     def _add_table(self, table: Table) -> None:
         copy = 0.7 * table.view
-        self._add(table.words, Entity(Field(table.name)), cost=copy)
+        self._add((*table.words, table.relation), Entity(Field(table.name)), cost=copy)
         owner = frozenset(stem for name in table.words for word in phrase(name) for stem in self._languages.stems(word))
         for column in table.columns:
             if column.use is not Use.SECRET:
                 cost = copy + 0.15 + 0.2 * (column.use in (Use.KEY, Use.FLAG)) - 0.12 * column.preferred
                 self._add(
-                    column.words, Attribute(Field(table.name, column.name), column.use), cost=cost, optional=owner
+                    (*column.words, column.name) if column.name != column.name.lower() else column.words,
+                    Attribute(Field(table.name, column.name), column.use),
+                    cost=cost,
+                    optional=owner,
                 )
 
     def _add(
@@ -145,7 +149,7 @@ def _fit(term: _Term, said: list[tuple[str, Stems, Stems]], language: Language) 
     headless = len(term.stems) - 1 in lost and not term.bland
     cost += _MISSING * len(lost) + _HEADLESS * headless + _REORDERED * (places != sorted(places))
     item = term.item
-    if isinstance(item, Entity | Attribute):
+    if isinstance(item, Entity | Attribute | Kind):
         item = replace(item, plural=language.is_plural([word for word, _, _ in said]))
     return (replace(item, partly=True) if lost and isinstance(item, Attribute) else item), cost
 

@@ -122,7 +122,12 @@ def _content_first(links: list[Link], question: Question) -> list[Link]:
     }
     opening = {0, *(index + 1 for index, token in enumerate(question.tokens) if token.kind == "stop")}
 
+    pronouns = {link.start for link in links if link.item == Cue("them") and question.previous}
+    nouns = [link.end for link in links if isinstance(link.item, Entity | Value) and link.cost < 0.7]
+
     def surcharge(link: Link) -> float:
+        if link.item is None and link.start in pronouns and all(end > link.start for end in nouns):
+            return 1.0  # with nothing before it to stand for, a pronoun points at the last answer
         if link.start in opening:
             return 0.3 * (link.item == Cue("is"))
         return 0.6 * (link.item in (None, Cue("verb")) and (link.start, link.end) in meaningful)

@@ -125,7 +125,7 @@ class NameIndex:
             yield from ((entry, 0.1) for entry in self._by_letters.get(_letters(other), ()))
         for word in words.corrections.get(said[0], ()) if len(said) == 1 else ():
             yield from ((entry, _MISSPELT) for entry in self._by_letters.get(_letters((word,)), ()))
-        yield from self._other_forms(said)
+        yield from self._other_forms(said, foreign=said[0] not in words.ranks)
         if said[-1] not in words.grammar or len(said) > 2:
             yield from (
                 (entry, cost + 0.4 * common)
@@ -133,10 +133,10 @@ class NameIndex:
                 if entry.among_few or not common
             )
 
-    def _other_forms(self, said: Phrase) -> Iterator[tuple[_Entry, float]]:
+    def _other_forms(self, said: Phrase, *, foreign: bool) -> Iterator[tuple[_Entry, float]]:
         """A status or a kind is an ordinary word, so "successful" finds "success", and so does its translation."""
         own = self._languages.stems(said[0]) if len(said) == 1 else frozenset()
-        for stems, cost in ((own, 0.25), (self._languages.alike(own), _PART)):
+        for stems, cost in ((own, 0.25), (self._languages.alike(own) if foreign else own, _PART)):
             yield from (
                 (entry, cost + 0.3 * (len(entry.words) > 1)) for stem in stems for entry in self._by_stem.get(stem, ())
             )
@@ -167,7 +167,7 @@ def _word_fit(said: str, word: str, words: _Words, *, alone: bool) -> float | No
     if alone or not (said.isalpha() and word.isalpha()) or len(said) < 3 or said in words.grammar:
         return None
     near = word.startswith(said) or (
-        len(said) > 3 and (said in word or OSA.distance(said, word) <= 1 + (len(said) > 7))
+        len(said) > 3 and (said in word or OSA.distance(said, word) <= 1 + (len(said) > 5))
     )
     return 0.25 if near else None
 
@@ -187,7 +187,7 @@ def _best_of_each_field(start: int, end: int, matches: Iterator[tuple[_Entry, fl
 
 
 def _words(name: str) -> Phrase:
-    return tuple(word for word in phrase(name.replace("'", " ").replace("’", " ")) if word.isalnum())
+    return tuple(word for word in phrase(name.replace("'", " ").replace("’", " ")) if word.isalnum() and word != "and")
 
 
 def _letters(words: Phrase) -> str:

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from domain.sources import formulas
+from domain.sources.compiler.block import tested_fields
 from domain.sources.contract import Use
 from domain.sources.plan import Aggregate, Derived, Field, Figure, Has, Named
-from domain.sources.reading.context import count_of, default_measure, summed
-from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Item, Unit
+from domain.sources.reading.context import count_of, default_measure, summed, units_measure
+from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Item, Test, Unit
 from domain.sources.reading.patterns import Reading, Unreadable, rule
 
 Items = Sequence[Item] | None
@@ -50,12 +51,39 @@ def counted(reading: Reading, tests: list[Item], what: list[Item], earlier: list
     return [*tests, item if isinstance(item, Attribute) and item.use is Use.LEVEL else Amount(summed(reading, item))]
 
 
+@rule("count (filter+) (?=glue|period|stop|group|per|$)")
+def how_many_of(reading: Reading, tests: list[Test]) -> Items:
+    """ "How many espressos did we sell" asks for units, and "how many cancellations" for rows."""
+    table = reading.contract.table(tested_fields(tests[-1].filter, reading.contract)[0].table)
+    reading.doubt += 0.3
+    if table.label and not reading.has("verb"):
+        return None
+    return [Amount(units_measure(reading, table.name) if table.label else count_of(Field(table.name))), *tests]
+
+
+@rule("much ((?:glue|filter|period|amount)*) (entity|figure|quantity|$)")
+def how_much(reading: Reading, between: list[Item], what: list[Item]) -> Items:
+    """ "How much did they pay" is what the payments are worth. With a figure elsewhere, it only asks for that."""
+    rows = [each.field.table for each in what if isinstance(each, Entity)]
+    events = [each for each in rows if not reading.contract.table(each).label]
+    if reading.has("figure", "quantity") and not events:
+        return [*(each for each in between if each.kind != "amount"), *what]
+    if not events and not reading.has("verb", "rank", "most", "top"):
+        return None
+    reading.doubt += 0.3 * (not events)
+    return [
+        Amount(default_measure(reading, next(iter(events), ""))),
+        *(each for each in between if each.kind != "amount"),
+        *([] if events else [Cue("of"), *what]),
+    ]
+
+
 @rule("total ((?:glue|filter|period)*) (quantity|figure) | (quantity) total")
 def totalled(reading: Reading, between: list[Item], what: list[Item], earlier: list[Item]) -> Items:
     """ "Total freight". The cue stays, since it also says that one sum is wanted."""
     item = (what or earlier)[0]
     figure = Aggregate("sum", replace(item.field, via=())) if isinstance(item, Attribute) else summed(reading, item)
-    reading.doubt += 0.6 * (isinstance(item, Attribute) and item.use is Use.LEVEL)
+    reading.doubt += 0.2 * (isinstance(item, Attribute) and item.use is Use.LEVEL)
     return [*between, Amount(figure)]
 
 
@@ -66,7 +94,12 @@ def total_of_rows(reading: Reading, tests: list[Item], rows: list[Entity], earli
         return None
     entity = (rows or earlier)[0]
     reading.doubt += 0.2
-    if entity.plural:
+    own = [
+        each
+        for each in reading.contract.measures
+        if formulas.grains(Named(each.name), reading.contract) == [entity.field.table]
+    ]
+    if entity.plural and not (own and reading.has("figure")):
         return [*tests, Amount(count_of(entity.field))]
     return [Amount(default_measure(reading, entity.field.table)), Cue("of"), *tests, entity]
 
@@ -118,4 +151,15 @@ def _summed_column(reading: Reading, figure: Figure) -> Field | None:
     return figure.field if isinstance(figure, Aggregate) and figure.function == "sum" else None
 
 
-RULES = (valued_at, amount_of_a_figure, worth, counted, totalled, total_of_rows, averaged, on_average)
+RULES = (
+    valued_at,
+    amount_of_a_figure,
+    worth,
+    counted,
+    how_many_of,
+    how_much,
+    totalled,
+    total_of_rows,
+    averaged,
+    on_average,
+)

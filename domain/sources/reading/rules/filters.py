@@ -213,7 +213,7 @@ def bounded(
 ) -> Items:
     """ "Price over 50" tests rows, and "revenue over 50" tests totals."""
     item, tests = (what or column)[0], limit[0].tests if limit else (("=", equal[0].value),)
-    reading.doubt += 0.2 * bool(equal)
+    reading.doubt += 0.2 * bool(equal) + (item.kind == "key" and bool(limit))
     if (
         isinstance(item, Amount)
         and isinstance(item.figure, Aggregate)
@@ -240,7 +240,7 @@ def in_units(reading: Reading, what: list[Attribute], limit: list[Bound], unit: 
     return [*what, Bound(tests)] if scale and (stored or fits) else None
 
 
-@rule("(?:(bound)|(?<=with)(number)) (filter*) (entity|quantity|figure|text)")
+@rule("(?:(bound)|(?<=with)(number)) (?:in|of)? (filter*) (entity|quantity|figure|text)")
 def so_many(reading: Reading, limit: list[Bound], exactly: list[Number], tests: list[Item], what: list[Item]) -> Items:
     """ "At least 5 orders", "more than 1,000 units"."""
     item, found = what[0], limit[0] if limit else Bound((("=", exactly[0].value),))

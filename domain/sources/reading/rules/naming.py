@@ -9,11 +9,22 @@ from msgspec.structs import replace
 from domain import periods
 from domain.sources.plan import Field, Has, Match, Named
 from domain.sources.reading.context import through
-from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Group, Item, Number, Test, Value, When
-from domain.sources.reading.patterns import Reading, rule
+from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Group, Item, Kind, Number, Test, Value, When
+from domain.sources.reading.patterns import Reading, Unreadable, rule
 
 Items = Sequence[Item] | None
 _CONFIRMED = -0.35
+
+
+@rule("(noun)")
+def kind_of_row(reading: Reading, said: list[Kind]) -> Items:
+    return [Test(said[0].filter), Entity(said[0].rows, said[0].plural)]
+
+
+@rule("^ that verb filter* entity")
+def who_without_a_subject(reading: Reading) -> Items:
+    """In "who runs the Paris office" the office is not the answer, and nothing says what is."""
+    raise Unreadable
 
 
 @rule("(text)")
@@ -160,7 +171,7 @@ def period_within_period(reading: Reading, first: list[When], second: list[When]
 @rule("(date) glue* (period)")
 def period_of_a_date(reading: Reading, date: list[Attribute], when: list[When]) -> Items:
     """ "Shipped in March"."""
-    reading.doubt += _CONFIRMED * (not date[0].partly)
+    reading.doubt += _CONFIRMED * 1.5
     return [replace(when[0], field=date[0].field)]
 
 
@@ -208,6 +219,8 @@ def newcomers(reading: Reading, tests: list[Item], rows: list[Entity]) -> Items:
 
 
 RULES = (
+    kind_of_row,
+    who_without_a_subject,
     label_is_its_row,
     name_of,
     column_and_its_value,

@@ -147,7 +147,12 @@ def breakdown(reading: Reading, cue: list[Cue], tests: list[Item], what: list[It
     """ "By country and month". In "orders placed by French customers" nothing is broken down."""
     each, item = cue[0].name == "per", what[0]
     verb = [part.kind for part in before(reading, cue[0])][-1:] in (["verb"], ["date"])
-    if not each and isinstance(item, Entity) and (verb or tests) and (item.plural or not reading.has("figure")):
+    if (
+        not each
+        and isinstance(item, Entity)
+        and (verb or any(part.kind == "value" for part in tests))
+        and (item.plural or not reading.has("figure"))
+    ):
         return None
     keys = [_key(part) for part in (item, *more) if not isinstance(part, Cue)]
     return [*tests, *(Group(key, each) for key in keys if isinstance(key, Field))]
