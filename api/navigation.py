@@ -10,7 +10,7 @@ from domain.access.actor import Permission
 class Entry(NamedTuple):
     """Entries are shown by `place`. Those from `STAFF` on stand together under one heading.
 
-    `count` is the path of a number to show beside the label, fetched after the page and again each minute.
+    `badge` is the path of a number to show beside the label, fetched after the page and again each minute.
     """
 
     place: int
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     icon: str
     path: str
     needs: Permission
-    count: str = ""
+    badge: str = ""
 
 
 STAFF = 100

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from datetime import date, datetime
 from functools import cache, partial
@@ -18,7 +19,10 @@ from commands.grants.rights import holds
 from commands.operation import Id, Page, Paged, query
 from commands.sources.access import manages
 from domain.access.actor import Permission, Sensitivity
+from domain.access.sign_ins import ATTEMPTS
+from domain.chat.events import CONVERSATION, TURN
 from domain.events import Recorded
+from domain.grants.events import READING, ChatRead
 from projections.chat import queries as chat
 from projections.company import queries as settings
 from projections.people import queries as people
@@ -51,8 +55,8 @@ def _source(call: Call, subject: str) -> bool:
 # A history grant opens the streams that are about the tenant's own administration. A guarded one also needs the right
 # to read its subject elsewhere. Any other stays shut, so a new kind of stream shows nothing until it is listed here.
 _ADMINISTRATIVE = frozenset(
-    {"attributes", "company", "credential", "grant", "group", "sign_in_policy", "user", "workspace", "attempts"}
-)
+    {"attributes", "company", "credential", "grant", "group", "sign_in_policy", "user", "workspace"}
+) | {READING.kind, ATTEMPTS.kind}
 _GUARDED: dict[str, Callable[[Call, str], bool]] = {
     "conversation": _conversation,
     "inbox": _own,
@@ -64,7 +68,7 @@ _NEVER_SHOWN = frozenset({"tag", "digest", "exchange"})
 
 
 class ListEvents(Paged, frozen=True):
-    """List the tenant's events, newest first. `tag` and `stream` match by their start; `actor` is an address or an id."""
+    """List the tenant's events, newest first. `tag` and `stream` match by their start. `actor` may be an address."""
 
     tag: Prefix = ""
     stream: Prefix = ""
@@ -118,8 +122,22 @@ def list_events(call: Call, request: ListEvents) -> Page[Entry]:
         )
 
     items = [entry(each) for each in call.brain.log.decode(call.sql, found[: request.limit])]
+    _record_reading(call, {each.stream for each in items if each.contents})
     more = str(items[-1].position) if len(found) > request.limit else None
     return Page(items, history.count(call.sql, wanted), more)
+
+
+def _record_reading(call: Call, streams: set[str]) -> None:
+    """Reading someone else's chat here is recorded, as it is anywhere."""
+    tenant, subjects = call.actor.tenant, [stream.split("/", 1) for stream in streams]
+    turns = [chat.turn(call.sql, tenant, subject) for kind, subject in subjects if kind == TURN.kind]
+    counts = Counter(turn.conversation_id for turn in turns if turn)
+    ids = counts.keys() | {subject for kind, subject in subjects if kind == CONVERSATION.kind}
+    found = [chat.conversation(call.sql, tenant, each) for each in sorted(ids)]
+    if read := {
+        each.id: ChatRead(each.owner, counts[each.id], 0) for each in found if each and each.owner != call.actor.id
+    }:
+        call.write(lambda unit: [unit.append(READING, subject, [event]) for subject, event in read.items()])
 
 
 def _wanted(call: Call, request: ListEvents) -> history.Wanted:

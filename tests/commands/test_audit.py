@@ -59,6 +59,17 @@ def test_a_history_grant_opens_no_chat_or_contract_that_is_shut_elsewhere(brain,
     assert set(contents(shop, stream="turn/")) == {None}
 
 
+def test_a_members_chat_is_read_only_with_grants_that_cover_it_and_the_reading_is_recorded(brain, shop, auditor):
+    member = add_person(brain, "member@example.com")
+    shop.do("grant_source", email=member.email, source="shop")
+    shop.do("grant_access", email=auditor.email, kind="history")
+    member.ask("revenue")
+    assert (set(contents(auditor, stream="turn/")), contents(auditor, tag="chat.read")) == ({None}, [])
+    shop.do("grant_source", email=auditor.email, source="shop")
+    assert contents(auditor, tag="turn.ended")[0]["answer"]["tables"]
+    assert contents(auditor, tag="chat.read") == [{"owner": member.actor.id, "turns": 1, "withheld": 0}]
+
+
 def test_a_history_grant_does_not_make_an_auditor(brain, admin):
     staff = add_person(brain, "staff@example.com", "staff")
     admin.do("grant_access", email=staff.email, kind="history")

@@ -1,11 +1,20 @@
+import ssl
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from commands.call import Call
 from commands.mail import public_address, send_mail
 from domain.errors import Invalid, Refused
 from ops.wiring import open_brain
 from tests.support.installation import Person, add_person, events, everything_stored
-from tests.support.mailbox import PASSWORD
+from tests.support.mailbox import PASSWORD, Mailbox
 
 
 def test_a_changed_setting_is_an_event_and_counts_at_once_in_another_process(brain, admin, settings, mailbox):
@@ -75,3 +84,31 @@ def test_each_tenant_has_settings_of_its_own(brain, admin, mailbox):
     admin.do("set_company", name="Ours")
     theirs = add_person(brain, admin.email, "admin", "other")
     assert (theirs.do("get_mail_server").server, theirs.do("get_company").name) == (None, "")
+
+
+def self_signed(path):
+    key, name, now = (
+        ec.generate_private_key(ec.SECP256R1()),
+        x509.Name.from_rfc4514_string("CN=mail"),
+        datetime.now(UTC),
+    )
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
+    builder = builder.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    path.write_bytes(builder.sign(key, SHA256()).public_bytes(Encoding.PEM) + private)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(path)
+    return context
+
+
+@pytest.mark.parametrize(("security", "option"), [("starttls", "tls_context"), ("tls", "ssl_context")])
+def test_encrypted_mail_goes_only_to_a_server_whose_certificate_is_trusted(
+    admin, tmp_path, monkeypatch, security, option
+):
+    with closing(Mailbox(**{option: self_signed(tmp_path / "mail.pem")})) as mailbox:
+        admin.do("set_mail_server", **mailbox.settings | {"security": security})
+        with pytest.raises(Refused, match="CERTIFICATE_VERIFY_FAILED"):
+            admin.do("send_test_mail")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "mail.pem"))
+        admin.do("send_test_mail")
+    assert len(mailbox.messages) == 1
