@@ -14,6 +14,7 @@ from domain.chat.answer import Answer, Basis
 from domain.chat.cells import shown_rows
 from domain.errors import Unavailable
 from domain.sources import coverage, formulas
+from domain.sources.compiler.block import tested_fields
 from domain.sources.compiler.statement import compile_plan
 from domain.sources.contract import Condition, Contract
 from domain.sources.coverage import Span
@@ -74,6 +75,7 @@ def _empty_table(turn: Turn, source: SourceRef, plan: Plan) -> str | None:
         *(each.table for each in plan.by if each.table),
         *(grain for each in plan.figures for grain in formulas.grains(each, contract)),
     ]
+    names += [field.table for each in plan.filters for field in tested_fields(each, contract) if field.table]
     for table in (each for each in map(contract.table, dict.fromkeys(names)) if not each.rows):
         if _rows(turn, source, Plan((Aggregate("count", Field(table.name)),)), contract).rows == [[0]]:
             return table.title

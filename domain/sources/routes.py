@@ -12,6 +12,7 @@ from domain.errors import Refused
 from domain.sources.contract import Contract, Join
 from domain.sources.derived import per_contract
 
+_WITHIN_A_DOCUMENT, _LINK_TABLE = 0.001, 0.1
 _UP, _DOWN, _TURN, _ROLE, _OPTIONAL = 1.0, 1.6, 2.0, 0.3, 0.05
 
 
@@ -92,9 +93,26 @@ class Routes:
     def _cost(self, route: Route, hop: Hop) -> float:
         child = self._contract.table(hop.join.child)
         optional = any(child.column(name).has_nulls for name in hop.join.child_columns)
+        # What the first measure adds up is the main way between things, and its lines are one with their document.
+        main = any(
+            f"{written}." in each.formula
+            for each in self._contract.measures[:1]
+            for written in (child.name, f'"{child.name}"')
+        )
+        if (
+            main
+            and not child.label
+            and not self._contract.table(hop.join.parent).label
+            and not (route and route[-1].up and hop.multiplies)
+        ):
+            return _WITHIN_A_DOCUMENT
         turning = bool(route) and route[-1].up and hop.multiplies
         return (
-            (_DOWN if hop.multiplies else _UP) + _TURN * turning + _ROLE * bool(hop.join.words) + _OPTIONAL * optional
+            (_DOWN if hop.multiplies else _UP)
+            + _TURN * turning
+            + _ROLE * bool(hop.join.words)
+            + _OPTIONAL * optional
+            + _LINK_TABLE * (hop.multiplies and not main and len(child.key) > 1)
         )
 
 

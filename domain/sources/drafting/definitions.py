@@ -54,7 +54,9 @@ def with_definitions(contract: Contract, definitions: Sequence[str], probe: Prob
     later = [text for text in texts if _restricts_others(Clause(text, contract, probe))]
     for text in (*(each for each in texts if each not in later), *later):
         contract = _understood(Clause(text, contract, probe))
-    return replace(contract, glossary=tuple(dict.fromkeys((*contract.glossary, *definitions))))
+    return replace(
+        defaults.with_inherited_conditions(contract), glossary=tuple(dict.fromkeys((*contract.glossary, *definitions)))
+    )
 
 
 def _clauses(line: str, probe: Probe) -> list[str]:
@@ -102,9 +104,9 @@ def _measure(clause: Clause) -> Contract | None:
             ((sql, rest) for part, rest in _stretches(clause, body) if (sql := reader.measure(part))), (None, "")
         )
         if words and formula:
-            return _with_measure(clause, Measure(words[0], formula, words, definition=clause.text), rest, reader.used)
+            return _with_measure(clause, Measure(words[0], formula, words, definition=clause.text), rest)
         if defaults.REVENUE in words and (usual := _usual_revenue(clause, body)):
-            return _with_measure(clause, replace(usual, name=words[0], words=words, definition=clause.text), body, [])
+            return _with_measure(clause, replace(usual, name=words[0], words=words, definition=clause.text), body)
     return None
 
 
@@ -131,18 +133,14 @@ def _usual_revenue(clause: Clause, body: str) -> Measure | None:
     return None
 
 
-def _with_measure(clause: Clause, measure: Measure, rest: str, made_of: Sequence[str]) -> Contract:
-    """The measure is run before it is accepted. It takes on the restrictions of the measures that it is made of."""
+def _with_measure(clause: Clause, measure: Measure, rest: str) -> Contract:
+    """The measure is run before it is accepted."""
     place = next((n for n, each in enumerate(clause.contract.measures) if each.name in measure.words), None)
     measure = _by_the_line(clause, measure)
     contract = _without(clause.contract, measure.words)
     measures = list(contract.measures)
     measures.insert(len(measures) if place is None else place, measure)
-    inherited = [
-        replace(each, default_for=(*each.default_for, measure.name)) if set(each.default_for) & set(made_of) else each
-        for each in contract.conditions
-    ]
-    contract = replace(contract, measures=tuple(measures), conditions=tuple(inherited))
+    contract = replace(contract, measures=tuple(measures))
     if not clause.probe.runs(Plan((Named(measure.name),)), contract):
         raise _NotUnderstood(*measure.words)
     grain = formulas.grains(Named(measure.name), contract)[0]
@@ -322,7 +320,31 @@ def _preference(clause: Clause) -> Contract | None:
         if (plan := clause.plan(found[0])) and plan.by and plan.by[-1].column:
             contract = _with_words(contract, plan.by[-1], ())
     for found in clause.shaped("bracketed"):
-        contract = _other_word(Clause(found[1], contract, clause.probe)) or contract
+        noun = next((each for each in clause.probe.meanings(found["noun"], contract) if isinstance(each, Entity)), None)
+        listed = tuple(each.strip().lower() for each in found["inside"].split(","))
+        if noun and all(
+            len(each.split()) <= 2 and not any(clause.probe.meanings(each, replace(contract, measures=())))
+            for each in listed
+        ):
+            contract = _with_words(contract, Field(noun.field.table), listed)
+        else:
+            contract = _other_word(Clause(found["inside"], contract, clause.probe)) or contract
+    for each in clause.probe.meanings(clause.text, contract) if any(clause.shaped("goes_by")) else ():
+        contract = (
+            _by_its_last_word(contract, each.field)
+            if isinstance(each, Attribute) and each.kind == "text" and not each.partly
+            else contract
+        )
+    return contract
+
+
+def _by_its_last_word(contract: Contract, field: Field) -> Contract:
+    """If sales go by the billing country, "country" means that, and "city" the billing city."""
+    table = contract.table(field.table)
+    first, *rest = table.column(field.column or "").title.split()
+    siblings = [each for each in table.columns if rest and each.title.startswith(f"{first} ")]
+    for each in siblings:
+        contract = _with_words(contract, Field(table.name, each.name), (each.title.removeprefix(f"{first} "),))
     return contract
 
 

@@ -23,8 +23,7 @@ _NO_FORMULA = "This is not a formula that can be read: {sql}"
 
 class FormulaReader:
     def __init__(self, contract: Contract, probe: Probe, hints: str = "") -> None:
-        """`hints` is text around the formula. `used` gathers the measures that formulas were made of."""
-        self.used: list[str] = []
+        """`hints` is text around the formula."""
         self._contract = contract
         self._probe = probe
         self._columns = ColumnResolver(contract, probe.languages, hints)
@@ -88,7 +87,6 @@ class FormulaReader:
         plan = None if column and re.search("[._]", words) else self._probe.plan(words, self._contract)
         figure = plan.figures[0] if plan and len(plan.figures) == 1 and not plan.by else None
         if plan and isinstance(figure, Named) and not plan.filters:
-            self.used.append(figure.measure)
             return _bracketed(formulas.parse(self._contract.measure(figure.measure).formula), "/")
         if column:
             return column.sql("postgres")

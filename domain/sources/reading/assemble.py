@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from msgspec.structs import replace
 
 from domain.sources import formulas
@@ -12,7 +14,7 @@ from domain.sources.plan import Aggregate, Among, During, Field, Figure, Filter,
 from domain.sources.reading import comparisons
 from domain.sources.reading.context import count_of, default_measure, describes, event_date, main_fact
 from domain.sources.reading.draft import Draft, gather
-from domain.sources.reading.items import Rank
+from domain.sources.reading.items import Cue, Entity, Rank
 from domain.sources.reading.patterns import Reading, Unreadable
 
 _USUAL_TOP = 10
@@ -74,6 +76,13 @@ def _ranked_part(reading: Reading, draft: Draft) -> None:
 
 def _counted_rows(reading: Reading, draft: Draft) -> None:
     """ "Orders by country" and "monthly orders" count the orders."""
+    if "count" in draft.cues and not draft.figures and draft.shown and not draft.shown[0].column and not draft.ranks:
+        draft.figures, draft.cues = [count_of(draft.shown.pop(0))], draft.cues - {"count"}
+    asks_worth = (
+        any(isinstance(item, Cue) and item.trade for item in reading.items) and not draft.by and not draft.mentioned
+    )
+    if asks_worth and not draft.figures and not draft.ranks and draft.filters:
+        draft.figures = [default_measure(reading, "")]  # "what did tea bring in"
     if not draft.groups or draft.figures or draft.ranks or draft.thresholds:
         return
     rows = [each for each in (*draft.shown, *draft.mentioned) if each.table and not each.column]
@@ -94,10 +103,23 @@ def _threshold_picks_rows(reading: Reading, draft: Draft) -> None:
     if draft.groups and not draft.figures:
         return
     counts = [each.field for each in draft.figures if isinstance(each, Aggregate) and each.function == "count"]
-    rows = next(iter([*draft.mentioned[:1], *counts]), None)
+    described = [
+        first.field
+        for first, second in pairwise(reading.items)
+        if isinstance(first, Entity) and second.kind in ("with", "that")
+    ]
+    rows = next(iter([*(each for each in described if each in draft.mentioned), *counts, *draft.mentioned]), None)
     if rows is None or len(draft.periods) > 1:
         raise Unreadable
-    inner = Draft([], [], [rows], draft.mentioned[1:], draft.filters[:], draft.periods[:], draft.thresholds)
+    inner = Draft(
+        [],
+        [],
+        [rows],
+        [each for each in draft.mentioned if each != rows],
+        draft.filters[:],
+        draft.periods[:],
+        draft.thresholds,
+    )
     _dated(reading, inner)
     if rows in counts:
         draft.periods, draft.filters = [], [each for each in draft.filters if describes(reading, rows.table, each)]

@@ -88,6 +88,7 @@ def gather(reading: Reading, items: list[Item]) -> Draft:
             case Unit():
                 _show(draft, Field(grain=item.grain), item.plural)
             case Amount():
+                reading.doubt += 0.6 * (lead == "figure")  # two figures with nothing between are one misread name
                 draft.figures.append(item.figure)
             case Group():
                 draft.groups.append(item)

@@ -20,7 +20,12 @@ def continues(reading: Reading) -> bool:
     kinds = [item.kind for item in reading.items]
     marked = kinds[:1] in (["and"], ["only"], ["but"], ["by"], ["sorting"]) or "again" in kinds
     subjects = ("figure", "entity", "quantity", "text", "date", "key", "unit")
-    return reading.previous is not None and "fresh" not in kinds and (marked or not reading.has(*subjects))
+    refers = any(isinstance(item, Test) and isinstance(item.filter, Among) for item in reading.items) and reading.has(
+        *subjects
+    )
+    return (
+        reading.previous is not None and not refers and "fresh" not in kinds and (marked or not reading.has(*subjects))
+    )
 
 
 def edited(reading: Reading) -> Plan:

@@ -21,9 +21,10 @@ class Item(Struct, frozen=True):
 
 
 class Cue(Item, frozen=True):
-    """A word of the language's own, named as in the packs."""
+    """A word of the language's own, named as in the packs. `trade` marks a verb that means a sale took place."""
 
     name: str
+    trade: bool = False
 
     @property
     def kind(self) -> str:
@@ -91,6 +92,7 @@ class When(Item, frozen=True):
 class Number(Item, frozen=True):
     KIND = "number"
     value: Decimal
+    spelt: bool = False
 
 
 class Unit(Item, frozen=True):

@@ -17,6 +17,7 @@ from domain.sources.reading.items import Amount, Attribute, Entity, Item, Kind, 
 
 Stems = frozenset[str]
 _LONGEST = 6
+_TRANSLATED = 0.2
 _ALIKE, _MISSING, _HEADLESS, _REORDERED, _OTHER_FORM = 0.45, 0.35, 0.45, 0.1, 0.05
 
 
@@ -124,12 +125,16 @@ def _fit(term: _Term, said: list[tuple[str, Stems, Stems]], language: Language) 
         near = next((place for place in free if alike & term.stems[place]), None)
         if exact is not None:
             places.append(exact)
-            cost += _OTHER_FORM * (word.removesuffix("s") != term.words[exact].removesuffix("s"))
+            cost += (
+                (_OTHER_FORM if language.code == "en" else 3 * _OTHER_FORM)
+                * min(abs(len(word) - len(term.words[exact])), 4) ** 1.5
+                * (word.removesuffix("s") != term.words[exact].removesuffix("s"))
+            )
         elif own & term.optional:
             cost -= 0.1
         elif near is not None:
             places.append(near)
-            cost += _ALIKE
+            cost += _ALIKE if language.code == "en" else _TRANSLATED
         elif alike & term.optional:
             cost += _ALIKE - 0.1
         else:

@@ -41,7 +41,17 @@ _EACH_LINK = 0.12  # so that a phrase beats the same words taken one by one
 _MISSPELT, _VERB, _FILLER = 0.5, 0.3, 0.2
 _SPREAD = 1.3
 _FAR = 8
-_RARE = {"method": 0.9, "higher": 0.15, "lower": 0.15, "again": 0.1, "them": 0.1, "those": 0.1, "except": 0.05}
+_FEW_VALUES = 30
+_RARE = {
+    "any": 0.3,
+    "method": 0.9,
+    "higher": 0.15,
+    "lower": 0.15,
+    "again": 0.1,
+    "them": 0.1,
+    "those": 0.1,
+    "except": 0.05,
+}
 _SPELLING_CUES = ("contains", "starts", "ends")
 
 
@@ -130,7 +140,7 @@ def _content_first(links: list[Link], question: Question) -> list[Link]:
             return 1.0  # with nothing before it to stand for, a pronoun points at the last answer
         if link.start in opening:
             return 0.3 * (link.item == Cue("is"))
-        return 0.6 * (link.item in (None, Cue("verb")) and (link.start, link.end) in meaningful)
+        return 0.6 * ((link.item is None or link.item.kind == "verb") and (link.start, link.end) in meaningful)
 
     return [replace(link, cost=link.cost + surcharge(link)) for link in links]
 
@@ -163,9 +173,9 @@ def _grammar(words: Phrase, question: Question) -> Iterator[Link]:
             said = words[start:end]
             yield from (Link(start, end, Cue(name), _RARE.get(name, 0)) for name in language.cues.get(said, ()))
             if said in language.fillers:
-                yield Link(start, end, None, _FILLER * bool({*language.cues.get(said, ())} - {"method"}) - 0.02)
-            if tuple(map(language.stem, said)) in language.verbs:
-                yield Link(start, end, Cue("verb"), _VERB)
+                yield Link(start, end, None, _FILLER * bool({*language.cues.get(said, ())} - {"method", "any"}) - 0.02)
+            if (stems := tuple(map(language.stem, said))) in language.verbs:
+                yield Link(start, end, Cue("verb", stems in language.trading), _VERB)
             for grain in get_args(Grain):
                 if grain in language.time.get(said, ()):
                     yield Link(start, end, Unit(grain, language.is_plural(said)), 0.1)
@@ -188,7 +198,7 @@ def _numbers(question: Question) -> Iterator[Link]:
     for start, token in enumerate(question.tokens):
         value = number(token.word, question.decimal_mark) if token.kind == "number" else known.get(token.word)
         if value is not None:
-            yield Link(start, start + 1, Number(Decimal(value)), 0.2)
+            yield Link(start, start + 1, Number(Decimal(value), token.kind != "number"), 0.2)
             for end, following in enumerate(question.tokens[start + 1 : start + 3], start + 2):
                 if known.get(following.word, 0) < 100:
                     break
@@ -208,5 +218,8 @@ def _names(question: Question, contract: Contract, findings: Findings) -> Iterat
         labels = name.field.column is None or (name.field.column,) == table.label
         preferred = name.field.column is not None and table.column(name.field.column).preferred
         said = typed(question.tokens[name.start : name.end])
+        copied = (
+            not table.label and table.column(name.field.column or "").distinct > _FEW_VALUES
+        )  # as a name on a parcel is
         value = Value(Match(name.field, name.values), said, name.values if name.ambiguous else ())
-        yield Link(name.start, name.end, value, name.cost + 0.25 - 0.2 * labels - 0.12 * preferred)
+        yield Link(name.start, name.end, value, name.cost + 0.25 - 0.2 * labels - 0.12 * preferred + 0.35 * copied)

@@ -48,6 +48,8 @@ def counted(reading: Reading, tests: list[Item], what: list[Item], earlier: list
         if isinstance(item, Entity) and item.field.via and not item.plural:
             return None
         return [*tests, Amount(count_of(item.field))]
+    if isinstance(item, Amount) and isinstance(item.figure, Named):
+        reading.doubt += 0.6 * (_summed_column(reading, item.figure) is None)  # nobody asks "how many revenue"
     return [*tests, item if isinstance(item, Attribute) and item.use is Use.LEVEL else Amount(summed(reading, item))]
 
 
@@ -67,7 +69,7 @@ def how_much(reading: Reading, between: list[Item], what: list[Item]) -> Items:
     rows = [each.field.table for each in what if isinstance(each, Entity)]
     events = [each for each in rows if not reading.contract.table(each).label]
     if reading.has("figure", "quantity") and not events:
-        return [*(each for each in between if each.kind != "amount"), *what]
+        return [Cue("much"), *(each for each in between if each.kind != "amount"), *what]
     if not events and not reading.has("verb", "rank", "most", "top"):
         return None
     reading.doubt += 0.3 * (not events)
@@ -104,7 +106,9 @@ def total_of_rows(reading: Reading, tests: list[Item], rows: list[Entity], earli
     return [Amount(default_measure(reading, entity.field.table)), Cue("of"), *tests, entity]
 
 
-@rule("average (?:per (unit))? ((?:of|filter|period)*) (figure|quantity|entity) (glue*) (?:per (entity|unit))?")
+@rule(
+    "average (?:per (unit))? ((?:of|filter|period)*) (figure|quantity|entity) (glue*) (?:per (entity|unit)|(?<=of)(entity))?"
+)
 def averaged(
     reading: Reading,
     unit: list[Unit],
@@ -112,10 +116,12 @@ def averaged(
     what: list[Item],
     glue: list[Item],
     per: list[Entity | Unit],
+    of: list[Entity],
 ) -> Items:
     """ "Average price" is over rows. "Average revenue per customer" and "average monthly revenue" are over those."""
-    item, over = what[0], next(iter([*unit, *per]), None)
-    rest = [*glue, *([Cue("per"), *per] if per else [])]
+    events = [each for each in of if not reading.contract.table(each.field.table).label and isinstance(what[0], Amount)]
+    item, over = what[0], next(iter([*unit, *per, *events]), None)
+    rest = [*glue, *([Cue("per"), *per] if per else []), *of]
     if isinstance(item, Attribute) and not (unit and item.use is Use.AMOUNT):
         own_rows = isinstance(over, Entity) and over.field.table == item.field.table
         return [*between, Amount(Aggregate("avg", replace(item.field, via=()))), *([] if own_rows else rest)]
@@ -131,6 +137,21 @@ def averaged(
 def on_average(reading: Reading, what: list[Amount], over: list[Entity | Unit]) -> Items:
     """ "How many orders per customer on average"."""
     return [Amount(Derived("ratio", what[0].figure, _how_many(reading, over[0], what[0].figure)))]
+
+
+@rule(
+    "(filter*) (entity) (?=(?:comma|and) (?:figure|quantity)) | (?<=figure) (?:comma|and)+ (entity) (?=comma|and|in|period|stop|by|per|$)"
+)
+def among_figures(reading: Reading, tests: list[Item], first: list[Entity], later: list[Entity]) -> Items:
+    """In "orders, units and revenue" the orders are counted."""
+    rows = (first or later)[0]
+    if (
+        not rows.plural
+        or reading.contract.table(rows.field.table).label
+        or reading.has("top", "bottom", "highest", "lowest")
+    ):
+        return None
+    return [*tests, Cue("and"), Amount(count_of(rows.field))]
 
 
 def _how_many(reading: Reading, over: Entity | Unit, figure: Figure) -> Figure:
@@ -162,4 +183,5 @@ RULES = (
     total_of_rows,
     averaged,
     on_average,
+    among_figures,
 )

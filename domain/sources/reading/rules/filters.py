@@ -64,7 +64,9 @@ _SECONDS = {
 _SIGNS: dict[str, Any] = {"more": ">", "less": "<", "atleast": ">=", "atmost": "<=", "ormore": ">=", "orless": "<="}
 
 
-@rule("(comparison) (number) | (number) (ormore|orless) | (number) (entity|quantity|unit) (ormore|orless)")
+@rule(
+    "(comparison) (number) | (number) (ormore|orless) | (number) (filter* (?:entity|quantity|unit|figure)) (ormore|orless)"
+)
 def bound(
     reading: Reading,
     sign: list[Cue],
@@ -177,7 +179,7 @@ def left_empty(reading: Reading, no: list[Cue], column: list[Attribute], within:
     return [Test(_negated(some if own else Has(Field(field.table), (some,))))]
 
 
-@rule("with (quantity) (?=$|stop|in|period|group)")
+@rule("(?:with|verb|included) (quantity) (?=$|stop|in|period|group)")
 def with_some(reading: Reading, column: list[Attribute]) -> Items:
     """ "Lines with a discount". In "products with their price" every row has one, so it is asked for."""
     field = column[0].field
@@ -314,8 +316,39 @@ def negation(reading: Reading, no: list[Cue], scope: list[Item]) -> Items:
     if not reading.routes.route(holder.table, target.table, target.via):
         raise Unreadable
     date = event_date(reading, holder.table, [target])
+    inherited = [
+        each
+        for each in before(reading, no[0])
+        if isinstance(each, Test)
+        and things
+        and not tests
+        and describes(reading, things[0].table, each.filter)
+        and not describes(reading, holder.table, each.filter)
+    ]
+    tests = tests or [*inherited]
     filters = [_as_filter(item, date or _no_date()) for item in scope if isinstance(item, When)]
     return [Test(Has(replace(target, column=None), (*filters, *(test.filter for test in tests)), negated=True))]
+
+
+@rule("(entity|figure) ((?:glue|filter)*) (verb) (?=(?:in|with)? (?:period|stop|$|by|per))")
+def traded(reading: Reading, rows: list[Item], between: list[Item], verb: list[Cue]) -> Items:
+    """ "Products that have sold" and "how many customers bought" need a sale, though they name none."""
+    subject = thing(rows[0], reading.contract)
+    counted = not isinstance(rows[0], Amount) or (
+        isinstance(rows[0].figure, Aggregate) and rows[0].figure.function == "count"
+    )
+    if not (verb[0].trade and subject and counted and reading.contract.table(subject.table).label) or reading.has(
+        "period", "threshold", "top", "most", "fewest", "bottom", "highest", "lowest"
+    ):
+        return None
+    return [*rows, *between, *verb, Test(Has(main_fact(reading, subject.table)))]
+
+
+@rule("(bound) times")
+def so_many_times(reading: Reading, limit: list[Bound]) -> Items:
+    """ "Ordered more than 3 times" counts the events last spoken of."""
+    rows = owner(reading, limit[0])
+    return _limits(count_of(rows), limit[0]) if rows and not reading.contract.table(rows.table).label else None
 
 
 def _no_date() -> Field:
@@ -349,6 +382,7 @@ PHRASES = (
 CLAUSES = (
     against_the_average,
     in_units,
+    so_many_times,
     so_many,
     bounded,
     worth_so_much,
@@ -357,4 +391,5 @@ CLAUSES = (
     either,
     excluded,
     negation,
+    traded,
 )

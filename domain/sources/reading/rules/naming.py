@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from domain import periods
+from domain.sources.formulas import written
 from domain.sources.plan import Field, Has, Match, Named
 from domain.sources.reading.context import through
 from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Group, Item, Kind, Number, Test, Value, When
@@ -109,6 +110,8 @@ def row_by_key(
     value: list[Number],
 ) -> Items:
     """ "Order 1042"."""
+    if (number or value)[0].spelt:
+        return None
     if key or alone:
         field = (key or alone)[0].field
     elif not row[0].plural and len(columns := reading.contract.table(row[0].field.table).key) == 1:
@@ -151,7 +154,7 @@ def row_and_its_trait(
     """In "suppliers in France" and "French suppliers", the country is the supplier's."""
     entity, value = (row or then)[0], (trait or first)[0]
     table = value.filter.field.table
-    if not reading.routes.reaches_one(entity.field.table, table):
+    if not reading.routes.reaches_one(entity.field.table, table) or (first and entity.field.via):
         return None
     if reading.contract.table(entity.field.table).label:
         reading.doubt += 0.05 * reading.routes.distance(entity.field.table, table) - 0.3
@@ -218,6 +221,27 @@ def newcomers(reading: Reading, tests: list[Item], rows: list[Entity]) -> Items:
     return [*tests, *rows]
 
 
+@rule("any (text|attribute)")
+def whichever(reading: Reading, column: list[Attribute]) -> Items:
+    """ "Of any status" restricts nothing, unless a definition does by default: that it cannot lift."""
+    field = column[0].field
+    held = [
+        each
+        for each in reading.contract.conditions
+        if each.default_for and written(field.table, field.column or "") in each.sql
+    ]
+    if held or not reading.has("figure", "count", "average", "total"):
+        return None
+    reading.doubt += 2 * _CONFIRMED
+    return []
+
+
+@rule("^ (filter+ entity) (comma (?:filter|period|comma|in)* (?:total|count|average)? (?:figure|quantity))")
+def heading(reading: Reading, rows: list[Item], rest: list[Item]) -> Items:
+    """In "French customers, 2024: total sales" the customers are only what it is about."""
+    return [*rows[:-1], *rest]
+
+
 RULES = (
     kind_of_row,
     who_without_a_subject,
@@ -236,4 +260,6 @@ RULES = (
     period_within_period,
     period_of_a_date,
     newcomers,
+    whichever,
+    heading,
 )
