@@ -55,6 +55,7 @@ class Pack(Struct):
     fillers: str
     verbs: str
     trading: str
+    negating: list[str]
     cues: dict[str, str]
     time: dict[str, str]
     numbers: dict[str, int]
@@ -76,6 +77,7 @@ class Language:
         self.rewrites = {phrase(text): means for text, means in pack.rewrites.items()}
         self.verbs = frozenset(tuple(map(self.stem, each)) for each in _phrases(pack.verbs))
         self.trading = frozenset(tuple(map(self.stem, each)) for each in _phrases(pack.trading))
+        self.negation = pack.cues["not"].partition(",")[0]
         self.connectors = frozenset(each[0] for name in ("of", "own") for each in _phrases(pack.cues.get(name, "")))
         listed = (*self.fillers, *self.cues, *self.time, *self.rewrites, *_phrases(pack.verbs))
         self.words = frozenset(word for each in listed for word in each) | self.months.keys() | self.numbers.keys()
@@ -89,7 +91,8 @@ class Language:
     @cached_property
     def months(self) -> dict[str, int]:
         names = babel.Locale(self.code).months["format"]
-        return {fold(name).strip("."): n for width in ("wide", "abbreviated") for n, name in names[width].items()}
+        usual = {fold(name).strip("."): n for width in ("wide", "abbreviated") for n, name in names[width].items()}
+        return usual | {fold(names["wide"][9])[:4]: 9}
 
 
 class Languages:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
@@ -12,7 +13,7 @@ from domain.errors import Refused
 from domain.sources.contract import Contract, Join
 from domain.sources.derived import per_contract
 
-_WITHIN_A_DOCUMENT, _LINK_TABLE = 0.001, 0.1
+_WITHIN_A_DOCUMENT, _SIDE_TABLE = 0.001, 0.1
 _UP, _DOWN, _TURN, _ROLE, _OPTIONAL = 1.0, 1.6, 2.0, 0.3, 0.05
 
 
@@ -45,6 +46,11 @@ class Routes:
         self._contract = contract
         self._roles = {join.name: join for join in contract.joins}
         self._found: dict[str, dict[str, tuple[float, Route]]] = {}
+        formula = "".join(each.formula for each in contract.measures[:1])
+        self._lines = {
+            each.name for each in contract.tables if re.search(rf'(?<![\w"])"?{re.escape(each.name)}"?\.', formula)
+        }
+        self._documents = {join.parent for join in contract.joins if join.child in self._lines}
         self.hops: dict[str, list[Hop]] = defaultdict(list)
         for join in contract.joins:
             if join.child != join.parent:
@@ -94,11 +100,7 @@ class Routes:
         child = self._contract.table(hop.join.child)
         optional = any(child.column(name).has_nulls for name in hop.join.child_columns)
         # What the first measure adds up is the main way between things, and its lines are one with their document.
-        main = any(
-            f"{written}." in each.formula
-            for each in self._contract.measures[:1]
-            for written in (child.name, f'"{child.name}"')
-        )
+        main = child.name in self._lines
         if (
             main
             and not child.label
@@ -112,7 +114,7 @@ class Routes:
             + _TURN * turning
             + _ROLE * bool(hop.join.words)
             + _OPTIONAL * optional
-            + _LINK_TABLE * (hop.multiplies and not main and len(child.key) > 1)
+            + _SIDE_TABLE * (hop.multiplies and child.name not in self._documents and not main)
         )
 
 

@@ -37,6 +37,11 @@ class Clause:
     def shaped(self, shape: str, text: str | None = None) -> Iterator[re.Match[str]]:
         return self.probe.languages.matches(shape, self.text if text is None else text)
 
+    @property
+    def computes(self) -> bool:
+        """Whether it gives a formula, and does not only list figures in brackets."""
+        return any(self.shaped("computed", re.sub(r" \([^()]*\)", "", self.text)))
+
     def plan(self, text: str) -> Plan | None:
         return self.probe.plan(text, self.contract)
 
@@ -72,13 +77,18 @@ def _clauses(line: str, probe: Probe) -> list[str]:
 
 
 def _restricts_others(clause: Clause) -> bool:
-    return not any(clause.shaped("computed")) and (any(clause.shaped("leaving_out")) or any(clause.shaped("only")))
+    return (
+        not clause.computes
+        and any(any(clause.shaped(each)) for each in ("negative", "only"))
+        and not any(clause.shaped("conditional"))
+    )
 
 
 def _understood(clause: Clause) -> Contract:
-    """The first rule that fits decides. A clause that none fits is only prose for the glossary."""
+    """The first rule that fits decides. Any clause may also say in passing which of two namesakes is meant."""
     try:
-        return next(filter(None, (each(clause) for each in _RULES)), clause.contract)
+        contract = next(filter(None, (each(clause) for each in _RULES)), clause.contract)
+        return _preference(Clause(clause.text, contract, clause.probe))
     except _NotUnderstood as failure:
         contract = _without(clause.contract, failure.args)
         return replace(contract, unclear=(*contract.unclear, Unclear(failure.args, clause.text)))
@@ -184,12 +194,11 @@ def _restricted(
                 name = f"{'without' if shape == 'leaving_out' else 'only'} {next(clause.shaped('article', rows))['rest'].lower()}"
                 sql = negation(sql) if shape == "leaving_out" else sql
                 added.append(Condition(name, table, sql, definition=definition, default_for=measures))
-            elif _restricts(clause, rows, loosely=shape == "leaving_out"):
+            elif _restricts(clause, rows, loosely=shape == "leaving_out") and not _by_its_statuses(
+                clause, measures, definition
+            ):
                 raise _NotUnderstood(*words)
-    names = {each.name: each.default_for for each in clause.contract.conditions}
-    added = [replace(each, default_for=(*names.get(each.name, ()), *measures)) for each in added]
-    kept = [each for each in clause.contract.conditions if each.name not in {new.name for new in added}]
-    return replace(clause.contract, conditions=(*kept, *added)) if added else None
+    return _with_defaults(clause.contract, added) or _by_its_statuses(clause, measures, definition)
 
 
 def _restriction(clause: Clause, rows: str, grain: str) -> tuple[str, str] | None:
@@ -215,24 +224,58 @@ def _restricts(clause: Clause, rows: str, *, loosely: bool) -> bool:
 
 def _restriction_alone(clause: Clause) -> Contract | None:
     """ "Cancelled orders never count", "revenue excludes returns"."""
-    if any(clause.shaped("conditional")):
+    if any(clause.shaped("conditional")) or clause.computes:
         return None
     meanings = clause.probe.meanings(clause.text, clause.contract)
     named = [each.figure.measure for each in meanings if isinstance(each, Amount) and isinstance(each.figure, Named)]
     measures = () if any(clause.shaped("everywhere")) else tuple(dict.fromkeys(named))
-    if not any(clause.shaped("leaving_out")) and not any(clause.shaped("only")):
-        return None
     words = [word for name in measures for word in clause.contract.measure(name).words]
     grain = formulas.grains(Named(measures[0]), clause.contract)[0] if measures else ""
-    return _restricted(clause, measures or (EVERY_FIGURE,), grain, words, clause.text)
+    if any(clause.shaped("leaving_out")) or any(clause.shaped("only")):
+        return _restricted(clause, measures or (EVERY_FIGURE,), grain, words, clause.text)
+    return _by_its_statuses(clause, measures or (EVERY_FIGURE,), clause.text)
+
+
+def _by_its_statuses(clause: Clause, measures: tuple[str, ...], definition: str) -> Contract | None:
+    """However it is worded, a status that is named beside a "no" is left out. To miss that would spoil every figure."""
+    contract, added = clause.contract, []
+    for part in clause.shaped("statement", re.sub(r"\([^()]*\)", "", clause.text)):
+        negations = len(list(clause.shaped("negative", part[0])))
+        values = [
+            each.filter
+            for each in clause.probe.meanings(part[0], contract)
+            if isinstance(each, Value) and not each.choices
+        ]
+        statuses = [
+            each for each in values if not contract.table(each.field.table).label and each.field == values[0].field
+        ]
+        if statuses and negations == 1:
+            test = replace(statuses[0], values=tuple(value for each in statuses for value in each.values), negated=True)
+            if sql := condition_sql([test], test.field.table, contract):
+                name = f"without {', '.join(test.values)} {contract.table(test.field.table).title}".lower()
+                added.append(Condition(name, test.field.table, sql, definition=definition, default_for=measures))
+    return _with_defaults(contract, added)
+
+
+def _with_defaults(contract: Contract, added: Sequence[Condition]) -> Contract | None:
+    earlier = {each.name: each.default_for for each in contract.conditions}
+    merged = {each.name: replace(each, default_for=(*earlier.get(each.name, ()), *each.default_for)) for each in added}
+    return (
+        replace(
+            contract, conditions=(*(each for each in contract.conditions if each.name not in merged), *merged.values())
+        )
+        if added
+        else None
+    )
 
 
 def _condition(clause: Clause) -> Contract | None:
     """ "An order is late when it ships after its due date", "an active product is one that is not discontinued"."""
     for found in clause.shaped("conditional"):
         for name, rows in _adjectives(clause, found):
-            body = f"{rows.title} with {found['body']}"
-            restriction = _restriction(clause, body, "") or _restriction(clause, found["body"], rows.name)
+            described = next(clause.shaped("first_statement", found["body"]))[0]
+            body = f"{rows.title} with {described}"
+            restriction = _restriction(clause, body, "") or _restriction(clause, described, rows.name)
             contract = _without(clause.contract, name)
             if not restriction and any(set(each.words) & set(name) for each in clause.contract.conditions):
                 return clause.contract  # it says again, in other words, what a yes-or-no column already means
@@ -242,7 +285,7 @@ def _condition(clause: Clause) -> Contract | None:
                 if clause.probe.runs(Plan((Aggregate("count", Field(rows.name), (Meets(name[0]),)),)), contract):
                     return contract
             elif clause.plan(body):
-                plural = f"{rows.title.removesuffix('s')}s with {found['body']}"
+                plural = f"{rows.title.removesuffix('s')}s with {described}"
                 said = [Synonym(f"{each} {noun}", plural) for each in name for noun in rows.words]
                 return replace(contract, synonyms=(*contract.synonyms, *said))
             raise _NotUnderstood(*name)
@@ -290,6 +333,19 @@ def _other_word(clause: Clause) -> Contract | None:
         plan = clause.plan(body) if words else None
         if (
             plan
+            and plan.by
+            and not plan.by[0].column
+            and (bare := next(clause.shaped("on_its_own", found["name"]), None))
+        ):
+            columns = [
+                each
+                for each in clause.contract.table(plan.by[0].table).columns
+                if bare["word"].lower() in each.title.split()
+            ]
+            return _with_words(clause.contract, Field(plan.by[0].table, columns[0].name), ()) if columns else None
+        if (
+            plan
+            and not any(_names_a_table(clause, word) for word in words)
             and len(plan.by) in (1, 2)
             and not (plan.figures or plan.filters or plan.by[-1].via or plan.by[-1].since)
         ):
@@ -313,17 +369,27 @@ def _names_a_table(clause: Clause, words: str) -> bool:
     return any([*map(root, words.split())] == [*map(root, each.title.split())] for each in clause.contract.tables)
 
 
-def _preference(clause: Clause) -> Contract | None:
+def _preference(clause: Clause) -> Contract:
     """ "A sale belongs to the customer's country" settles which country is meant."""
     contract = clause.contract
     for found in clause.shaped("possessive"):
         if (plan := clause.plan(found[0])) and plan.by and plan.by[-1].column:
             contract = _with_words(contract, plan.by[-1], ())
+    for found in clause.shaped("valued"):
+        for price in (each for each in clause.probe.meanings(found[1], contract) if isinstance(each, Attribute)):
+            contract = _with_words(contract, price.field, ())
     for found in clause.shaped("bracketed"):
         noun = next((each for each in clause.probe.meanings(found["noun"], contract) if isinstance(each, Entity)), None)
-        listed = tuple(each.strip().lower() for each in found["inside"].split(","))
+        listed = tuple(
+            next(clause.shaped("article", each.strip()))["rest"].lower() for each in found["inside"].split(",")
+        )
         if noun and all(
-            len(each.split()) <= 2 and not any(clause.probe.meanings(each, replace(contract, measures=())))
+            len(each.split()) <= 2
+            and each.replace(" ", "").isalpha()
+            and not any(
+                isinstance(meaning, Entity | Value) and meaning != noun
+                for meaning in clause.probe.meanings(each, contract)
+            )
             for each in listed
         ):
             contract = _with_words(contract, Field(noun.field.table), listed)
@@ -372,5 +438,4 @@ _RULES: tuple[Callable[[Clause], Contract | None], ...] = (
     _restriction_alone,
     _condition,
     _other_word,
-    _preference,
 )

@@ -10,11 +10,11 @@ from domain.sources import formulas
 from domain.sources.compiler.block import tested_fields
 from domain.sources.contract import Use
 from domain.sources.defaults import leaves
-from domain.sources.plan import Aggregate, Among, During, Field, Figure, Filter, Has, Match, Named, Order, Plan
+from domain.sources.plan import Aggregate, Among, During, Field, Figure, Filter, Has, Match, Meets, Named, Order, Plan
 from domain.sources.reading import comparisons
 from domain.sources.reading.context import count_of, default_measure, describes, event_date, main_fact
 from domain.sources.reading.draft import Draft, gather
-from domain.sources.reading.items import Cue, Entity, Rank
+from domain.sources.reading.items import Cue, Entity, Rank, Test
 from domain.sources.reading.patterns import Reading, Unreadable
 
 _USUAL_TOP = 10
@@ -25,6 +25,7 @@ def assemble(reading: Reading) -> Plan:
         raise Unreadable  # it narrows an answer that there has not been
     comparisons.quotient(reading)
     draft = gather(reading, reading.items)
+    reading.doubt += _loose_ends(reading)
     for step in _STEPS:
         step(reading, draft)
     plan = _plan(reading, draft)
@@ -36,11 +37,28 @@ def assemble(reading: Reading) -> Plan:
         "much": bool(plan.figures),
         "amount": bool(plan.figures) or any(_falls(reading, each) for each in plan.by),
         "name": bool(plan.by),
+        "empties": bool(plan.by),
         "again": "again" not in kinds[2:-1],
     }
     if not all(repeated.get(cue) for cue in draft.cues) or _says_nothing_new(plan):
         raise Unreadable
     return plan
+
+
+def _loose_ends(reading: Reading) -> float:
+    """A "by" that breaks nothing down, and a word for some rows that stands apart from them, hint at a misreading."""
+    kinds = ["stop", *(item.kind for item in reading.items), "stop"]
+    doubt = 0.0
+    for earlier, item, later in zip(kinds, reading.items, kinds[2:], strict=False):
+        doubt += 0.8 * (item.kind == "by" and earlier not in ("verb", "date", "test") and later != "value")
+        if isinstance(item, Test) and isinstance(item.filter, Meets):
+            named = reading.contract.table(reading.contract.condition(item.filter.condition).table).label
+            doubt += 0.5 * (
+                bool(named)
+                and later not in ("entity", "figure", "test", "value")
+                and earlier not in ("is", "entity", "figure")
+            )
+    return doubt
 
 
 def _says_nothing_new(plan: Plan) -> bool:
@@ -78,10 +96,12 @@ def _counted_rows(reading: Reading, draft: Draft) -> None:
     """ "Orders by country" and "monthly orders" count the orders."""
     if "count" in draft.cues and not draft.figures and draft.shown and not draft.shown[0].column and not draft.ranks:
         draft.figures, draft.cues = [count_of(draft.shown.pop(0))], draft.cues - {"count"}
-    asks_worth = (
-        any(isinstance(item, Cue) and item.trade for item in reading.items) and not draft.by and not draft.mentioned
-    )
-    if asks_worth and not draft.figures and not draft.ranks and draft.filters:
+    asks_worth = "amount" in draft.cues or any(isinstance(item, Cue) and item.trade for item in reading.items)
+    if (
+        asks_worth
+        and not (draft.figures or draft.ranks or draft.shown or draft.mentioned)
+        and (draft.filters or draft.periods)
+    ):
         draft.figures = [default_measure(reading, "")]  # "what did tea bring in"
     if not draft.groups or draft.figures or draft.ranks or draft.thresholds:
         return
@@ -317,7 +337,7 @@ def _limit(draft: Draft, rank: Rank | None) -> int | None:
 def _keeps_empty(draft: Draft) -> bool:
     """Rows with nothing to count matter where a threshold would let zero through."""
     capped = all(each.test in ("<", "<=") or each.value == "0" for each in draft.thresholds)
-    return bool(draft.rows and draft.thresholds) and capped
+    return bool(draft.rows and _all_figures(draft)) and ("empties" in draft.cues or (bool(draft.thresholds) and capped))
 
 
 def _filters(reading: Reading, draft: Draft, bases: list[str]) -> list[Filter]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from domain import periods
 from domain.sources.compiler.block import tested_fields
 from domain.sources.plan import Aggregate, Derived, During, Field, Figure, Filter, Has, Named, Overall, Threshold
-from domain.sources.reading.context import count_of, default_measure
+from domain.sources.reading.context import count_of, default_measure, describes
 from domain.sources.reading.draft import Draft, gather
 from domain.sources.reading.items import Amount, Entity, Item, Sort, Test, Value, When
 from domain.sources.reading.patterns import Reading, Unreadable
@@ -38,7 +38,13 @@ def quotient(reading: Reading) -> None:
     """Replace "ratio of A to B" by one figure. A filter that only ends B, as "in Rome" does, holds for both."""
     kinds = [item.kind for item in reading.items]
     start = next((n for n, kind in enumerate(kinds) if kind in ("ratio", "difference", *_PORTIONS)), len(kinds))
-    joiners = ("and", "versus") if "between" in kinds[start:] else ("to",) if "to" in kinds[start:] else ("per",)
+    joiners = (
+        ("and", "versus")
+        if "between" in kinds[start:]
+        else ("to",)
+        if "to" in kinds[start:] or "ratio" not in kinds
+        else ("per",)
+    )
     middle = next((n for n in range(start, len(kinds)) if kinds[n] in joiners), None)
     if middle is None or (kinds.count("period") > 1 and kinds[start] != "ratio"):
         return
@@ -100,6 +106,8 @@ def portion(reading: Reading, draft: Draft) -> None:
     draft.figures = draft.figures or [default_measure(reading, "")]
     whole, part = draft.figures[-1], _part(reading, draft)
     draft.filters = [each for each in draft.filters if each not in part]
+    if part and len(draft.shown) == 1 and not draft.ranks and describes(reading, draft.shown[0].table, part[0]):
+        draft.mentioned.append(draft.shown.pop())  # in "Italian brands as a share of sales" the brands are the part
     if not part and not draft.by and len(draft.periods) == 1:
         part = [during(draft.periods.pop())]
     if not part and not draft.by:

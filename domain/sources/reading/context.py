@@ -82,14 +82,12 @@ def units_measure(reading: Reading, table: str) -> Figure:
     counts = [
         each for each in reading.contract.table(fact).columns if each.use is Use.AMOUNT and each.kind is Kind.INTEGER
     ]
+    sums = {f"SUM({formulas.written(fact, each.name)})" for each in counts}
+    if named := [each.name for each in reading.contract.measures if each.formula in sums]:
+        return Named(named[0])
     if len(counts) != 1:
         raise Unreadable
-    named = (
-        Named(each.name)
-        for each in reading.contract.measures
-        if each.formula == f"SUM({formulas.written(fact, counts[0].name)})"
-    )
-    return next(named, Aggregate("sum", Field(fact, counts[0].name)))
+    return Aggregate("sum", Field(fact, counts[0].name))
 
 
 def main_fact(reading: Reading, table: str) -> Field:

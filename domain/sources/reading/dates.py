@@ -81,7 +81,9 @@ class PeriodFinder:
     def _range(self, index: int) -> Iterator[Found]:
         for start in (index, *self._after(index, "from")):
             for middle, first, cost in self._single(start):
-                for second_start in self._after(middle, "through"):
+                for second_start in self._after(middle, "through") or [middle] * (
+                    self._word(middle) in self._language.months
+                ):
                     joined = "and" in self._language.cues.get(self._words[middle : middle + 1], ())
                     for end, second, more in self._single(second_start) if start > index or not joined else ():
                         if first and second and first.start and second.end and first.start < second.end:
@@ -196,7 +198,7 @@ class PeriodFinder:
         )
 
     def _year_at(self, index: int) -> list[tuple[int, int]]:
-        if re.fullmatch(r"\d\d", self._word(index)):
+        if re.fullmatch(r"\d\d", self._word(index)) and self._word(index + 1) != "%":
             return [(index + 1, self._century(int(self._words[index])))]
         return [(index + 1, self._years[index])] if index in self._years and self._words[index].isdigit() else []
 

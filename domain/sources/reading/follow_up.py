@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from domain.sources.compiler.block import tested_fields
@@ -10,21 +12,25 @@ from domain.sources.reading import comparisons
 from domain.sources.reading.assemble import assemble
 from domain.sources.reading.context import count_of
 from domain.sources.reading.draft import Draft, gather
-from domain.sources.reading.items import Amount, Cue, Group, Test, When
+from domain.sources.reading.items import Amount, Cue, Group, Item, Test, When
 from domain.sources.reading.patterns import Reading, Unreadable
 from domain.sources.reading.rules.references import last_period
 
 
-def continues(reading: Reading) -> bool:
-    """Whether the question says that it goes on from the last one, or names nothing to compute or list."""
-    kinds = [item.kind for item in reading.items]
-    marked = kinds[:1] in (["and"], ["only"], ["but"], ["by"], ["sorting"]) or "again" in kinds
+def continues(reading: Reading, said: Sequence[Item]) -> bool:
+    """Whether the question says that it goes on from the last one, or names nothing to compute or list.
+
+    `said` are its items before any rule joined them.
+    """
+    kinds = [item.kind for item in said if item.kind not in ("stop", "comma")]
     subjects = ("figure", "entity", "quantity", "text", "date", "key", "unit")
-    refers = any(isinstance(item, Test) and isinstance(item.filter, Among) for item in reading.items) and reading.has(
-        *subjects
+    narrows = ("only" in kinds or kinds[:1] in (["not"], ["except"])) and not reading.has("figure", "rank", "threshold")
+    marked = narrows or kinds[:1] in (["and"], ["only"], ["but"], ["by"], ["per"], ["sort"]) or "again" in kinds
+    refers = reading.has(*subjects) and any(
+        isinstance(item, Test) and isinstance(item.filter, Among) for item in reading.items
     )
     return (
-        reading.previous is not None and not refers and "fresh" not in kinds and (marked or not reading.has(*subjects))
+        reading.previous is not None and "fresh" not in kinds and not refers and (marked or not reading.has(*subjects))
     )
 
 
@@ -33,12 +39,18 @@ def edited(reading: Reading) -> Plan:
     assert plan is not None
     leading = reading.items[:1]
     reading.items = reading.items[1:] if leading and leading[0].kind in ("and", "but") else reading.items
-    only = reading.has("only", "except") or [each.kind for each in leading] == ["of"]
     draft = gather(reading, reading.items)
     if draft.cues - {"total", "much", "amount", "name", "again"} or draft.thresholds:
         return _asked_again(reading, plan)
-    if not only and _new_subject(plan, draft):
+    if _new_subject(plan, draft):
         return assemble(_with_context(reading, plan, draft))
+    if (
+        draft.shown
+        and not (draft.filters or draft.figures or draft.groups)
+        and any(each.column for each in draft.shown)
+        and plan.limit
+    ):
+        return assemble(_with_context(reading, plan, draft))  # "and the price?"
     for step in (_refiltered, _refigured, _regrouped, _reranked):
         plan = step(reading, plan, draft)
     if plan == reading.previous:

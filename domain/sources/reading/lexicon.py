@@ -22,11 +22,15 @@ _ALIKE, _MISSING, _HEADLESS, _REORDERED, _OTHER_FORM = 0.45, 0.35, 0.45, 0.1, 0.
 
 
 class _Term(NamedTuple):
-    """`optional` words may be said with it but need not be: a column's table, mostly. `whole` terms take no part."""
+    """`optional` words may be said with it but need not be: a column's table, mostly, whose last word is `owner`.
+
+    `whole` terms take no part.
+    """
 
     words: Phrase
     stems: tuple[Stems, ...]
     optional: Stems
+    owner: Stems
     item: Item
     cost: float
     whole: bool
@@ -79,7 +83,6 @@ class Lexicon:
     def _add_table(self, table: Table) -> None:
         copy = 0.7 * table.view
         self._add((*table.words, table.relation), Entity(Field(table.name)), cost=copy)
-        owner = frozenset(stem for name in table.words for word in phrase(name) for stem in self._languages.stems(word))
         for column in table.columns:
             if column.use is not Use.SECRET:
                 cost = copy + 0.15 + 0.2 * (column.use in (Use.KEY, Use.FLAG)) - 0.12 * column.preferred
@@ -87,12 +90,15 @@ class Lexicon:
                     (*column.words, column.name) if column.name != column.name.lower() else column.words,
                     Attribute(Field(table.name, column.name), column.use),
                     cost=cost,
-                    optional=owner,
+                    table=table,
                 )
 
     def _add(
-        self, names: Sequence[str], item: Item, *, cost: float, optional: Stems = frozenset(), whole: bool = False
+        self, names: Sequence[str], item: Item, *, cost: float, table: Table | None = None, whole: bool = False
     ) -> None:
+        titles = [phrase(each) for each in table.words] if table else []
+        optional = frozenset(stem for title in titles for word in title for stem in self._languages.stems(word))
+        owner = frozenset(stem for title in titles for word in title[-1:] for stem in self._languages.stems(word))
         phrases = {self._content(phrase(name)): cost for name in names}
         for group in self._languages.groups:
             members = [self._content(each) for each in group]
@@ -105,7 +111,7 @@ class Lexicon:
         for words, price in phrases.items():
             stems = tuple(map(self._languages.stems, words))
             bland = any(self._languages.says(words[-1:], what) for what in ("key", "label", "date", "money"))
-            term = _Term(words, stems, optional, item, price, whole or price > cost, bland)
+            term = _Term(words, stems, optional, owner, item, price, whole or price > cost, bland)
             for stem in frozenset().union(*stems):
                 self._terms[stem].append(term)
 
@@ -131,7 +137,7 @@ def _fit(term: _Term, said: list[tuple[str, Stems, Stems]], language: Language) 
                 * (word.removesuffix("s") != term.words[exact].removesuffix("s"))
             )
         elif own & term.optional:
-            cost -= 0.1
+            cost -= 0.1 * bool(own & term.owner)
         elif near is not None:
             places.append(near)
             cost += _ALIKE if language.code == "en" else _TRANSLATED
@@ -151,6 +157,7 @@ def _fit(term: _Term, said: list[tuple[str, Stems, Stems]], language: Language) 
     lost = [place for place, stems in enumerate(term.stems) if place not in places and not stems & term.optional]
     if lost and (own_last := said[-1][1] & term.optional) and not own_last & term.stems[places[-1]]:
         return None  # in "shipped orders", the orders are not whose date it is but what is asked for
+    cost += 0.1 * (len(missing) - len(lost))
     headless = len(term.stems) - 1 in lost and not term.bland
     cost += _MISSING * len(lost) + _HEADLESS * headless + _REORDERED * (places != sorted(places))
     item = term.item

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -107,7 +108,7 @@ class NameIndex:
         return Findings(tuple(names), unfamiliar)
 
     def _matches(self, span: Sequence[Token], words: _Words) -> Iterator[tuple[_Entry, float]]:
-        said = tuple(word for token in span for word in _words(token.text))
+        said = tuple(word for token in span if token.word != "'s" for word in _words(token.text))
         marked = span[0].kind == "quoted" or span[0].text.isupper()
         if not marked and (all(word in words.grammar or word.isdigit() for word in said) or len(_letters(said)) < 2):
             # The language's own words, and numbers, are names only when they are the whole name.
@@ -125,7 +126,10 @@ class NameIndex:
             yield from ((entry, 0.1) for entry in self._by_letters.get(_letters(other), ()))
         for word in words.corrections.get(said[0], ()) if len(said) == 1 else ():
             yield from ((entry, _MISSPELT) for entry in self._by_letters.get(_letters((word,)), ()))
-        yield from self._other_forms(said, foreign=said[0] not in words.ranks)
+        if len(said) == 2:  # one word typed as two
+            joined = _letters(said)
+            yield from ((entry, _PART) for entry in self._by_word.get(joined, ()))
+        yield from self._other_forms(said, foreign=not _in_dictionary(said[0], words.ranks))
         if said[-1] not in words.grammar or len(said) > 2:
             yield from (
                 (entry, cost + 0.4 * common)
@@ -167,7 +171,8 @@ def _word_fit(said: str, word: str, words: _Words, *, alone: bool) -> float | No
     if alone or not (said.isalpha() and word.isalpha()) or len(said) < 3 or said in words.grammar:
         return None
     near = word.startswith(said) or (
-        len(said) > 3 and (said in word or OSA.distance(said, word) <= 1 + (len(said) > 5))
+        len(said) > 3
+        and (said in word or OSA.distance(said, word) <= 1 + (len(said) > 5) + (len(said) > 6 and said[:4] == word[:4]))
     )
     return 0.25 if near else None
 
@@ -187,7 +192,9 @@ def _best_of_each_field(start: int, end: int, matches: Iterator[tuple[_Entry, fl
 
 
 def _words(name: str) -> Phrase:
-    return tuple(word for word in phrase(name.replace("'", " ").replace("’", " ")) if word.isalnum() and word != "and")
+    return tuple(
+        word for word in phrase(re.sub(r"['’]", " ", re.sub(r"['’]s\b", "s", name))) if word.isalnum() and word != "and"
+    )
 
 
 def _letters(words: Phrase) -> str:

@@ -45,7 +45,20 @@ class Question:
         """
         own, tokens = _own_phrases(contract), self.tokens
         synonyms = {phrase(each.phrase): each.means for each in contract.synonyms}
-        for rewrites in (synonyms, self.language.rewrites):
+        # "Unpaid" is "not paid" wherever only "paid" is one of the contract's words.
+        known = {word for each in own for word in each}
+        prefixed = (
+            (token.word, prefix)
+            for token in tokens
+            for prefix in self.language.pack.negating
+            if token.word.startswith(prefix)
+        )
+        opposites = {
+            (word,): f"{self.language.negation} {word[len(prefix) :]}"
+            for word, prefix in prefixed
+            if word[len(prefix) :] in known and len(word) > 5 and word not in known
+        }
+        for rewrites in (synonyms, self.language.rewrites | opposites):
             tokens = rewritten(tokens, rewrites, own)
         return replace(self, tokens=tokens)
 
@@ -64,6 +77,8 @@ def _unfolded(text: str, languages: Languages) -> str:
         question = text[: found.start()]
         if term.search(question):
             text = term.sub(found["body"].strip(" .").replace("\\", ""), question) + text[found.end() :]
+    for found in list(languages.matches("keeping_empties", text)):
+        text = text.replace(found[0], f" {languages.by_code['en'].pack.cues['empties']} ")
     for found in list(languages.matches("reassurance", text)):
         text = text.replace(found[0], " ")
     return text

@@ -85,10 +85,11 @@ _NONE = Candidate(Plan(), float("inf"))
 
 def _candidate(question: Question, contract: Contract, cover: list[Link], cost: float) -> Candidate | None:
     previous = question.previous and as_asked(question.previous, contract)
-    reading = Reading([link.item for link in cover if link.item], contract, previous)
+    said = [link.item for link in cover if link.item]
+    reading = Reading(said[:], contract, previous)
     try:
         apply(RULES, reading)
-        plan = follow_up.edited(reading) if follow_up.continues(reading) else assemble(reading)
+        plan = follow_up.edited(reading) if follow_up.continues(reading, said) else assemble(reading)
         bases = [grain for each in plan.figures for grain in formulas.grains(each, contract)] or [plan.subject or ""]
         detours: list[float] = []
         plan = completed(_direct(plan, bases, contract, detours), contract)

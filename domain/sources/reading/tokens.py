@@ -57,7 +57,12 @@ def rewritten(tokens: Sequence[Token], rewrites: Mapping[Phrase, str], kept: Con
             for each in _numbers(words[index : index + size])
         ]
         size, found = next(((size, each) for size, each in ways if each in kept or each in rewrites), (1, ()))
-        result += tokenize(rewrites[found]) if found in rewrites and found not in kept else tokens[index : index + size]
+        proper = index > 0 and tokens[index].text.istitle() and tokens[index - 1].kind != "stop"
+        result += (
+            tokenize(rewrites[found])
+            if found in rewrites and found not in kept and not proper
+            else tokens[index : index + size]
+        )
         index += size
     return result
 

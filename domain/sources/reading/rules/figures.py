@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from domain.sources import formulas
 from domain.sources.compiler.block import tested_fields
-from domain.sources.contract import Use
+from domain.sources.contract import Kind, Use
 from domain.sources.plan import Aggregate, Derived, Field, Figure, Has, Named
 from domain.sources.reading.context import count_of, default_measure, summed, units_measure
 from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Item, Test, Unit
@@ -18,12 +18,51 @@ from domain.sources.reading.patterns import Reading, Unreadable, rule
 Items = Sequence[Item] | None
 
 
-@rule("amount of (filter*) (quantity) in (quantity)")
-def valued_at(reading: Reading, tests: list[Item], amount: list[Attribute], price: list[Attribute]) -> Items:
-    """ "The value of the stock at cost"."""
-    if (amount[0].use, price[0].use) != (Use.AMOUNT, Use.LEVEL):
+@rule(
+    "(?:amount of (filter*) (quantity) | (quantity) ((?:glue|filter)*) amount) ((?:glue|value)*?) (?:in (quantity))? (?!(?:glue|value)* in quantity)"
+)
+def valued(
+    reading: Reading,
+    tests: list[Item],
+    first: list[Attribute],
+    second: list[Attribute],
+    more: list[Item],
+    rest: list[Item],
+    price: list[Attribute],
+) -> Items:
+    """ "The value of the stock" is a number of things times their price: the one named, or else the only one."""
+    things = (first or second)[0].field
+    if (
+        reading.contract.table(things.table).column(things.column or "").kind is not Kind.INTEGER
+        or (first or second)[0].use is not Use.AMOUNT
+    ):
         return None
-    return [*tests, Amount(Aggregate("sum", amount[0].field, times=price[0].field))]
+    tables = [
+        each
+        for each in reading.contract.tables
+        if each.name == things.table
+        or any(hop.up and hop.target == each.name for hop in reading.routes.hops.get(things.table, ()))
+    ]
+    prices = [
+        (column.preferred, Field(table.name, column.name))
+        for table in tables
+        for column in table.columns
+        if column.use is Use.LEVEL and column.kind is not Kind.INTEGER
+    ]
+    chosen = (
+        [each.field for each in price]
+        or [field for preferred, field in prices if preferred]
+        or [field for _, field in prices]
+    )
+    if len(chosen) != 1:
+        raise Unreadable
+    return [*tests, *more, *rest, Amount(Aggregate("sum", things, times=chosen[0]))]
+
+
+@rule("(figure|quantity) comma? not (figure|quantity|amount)")
+def one_not_the_other(reading: Reading, wanted: list[Item], unwanted: list[Item]) -> Items:
+    """ "Units, not revenue"."""
+    return wanted if reading.previous else None
 
 
 @rule("(figure) (?:in|by)? amount | amount (?:of|verb|in|with)* (figure)")
@@ -173,7 +212,8 @@ def _summed_column(reading: Reading, figure: Figure) -> Field | None:
 
 
 RULES = (
-    valued_at,
+    valued,
+    one_not_the_other,
     amount_of_a_figure,
     worth,
     counted,

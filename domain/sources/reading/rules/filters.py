@@ -220,8 +220,7 @@ def bounded(
         isinstance(item, Amount)
         and isinstance(item.figure, Aggregate)
         and item.figure.function == "count"
-        and any(each.kind in ("with", "is", "that") for each in between)
-        and not reading.has("entity", "group")
+        and not reading.has("entity", "by", "per", "text")
     ):
         return None  # "how many orders were over 500" tests each order
     kept = [each for each in between if isinstance(each, When)]

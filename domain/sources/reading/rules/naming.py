@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from domain import periods
 from domain.sources.formulas import written
 from domain.sources.plan import Field, Has, Match, Named
-from domain.sources.reading.context import through
+from domain.sources.reading.context import before, through
 from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Group, Item, Kind, Number, Test, Value, When
 from domain.sources.reading.patterns import Reading, Unreadable, rule
 
@@ -26,6 +26,12 @@ def kind_of_row(reading: Reading, said: list[Kind]) -> Items:
 def who_without_a_subject(reading: Reading) -> Items:
     """In "who runs the Paris office" the office is not the answer, and nothing says what is."""
     raise Unreadable
+
+
+@rule("^ when ((?:glue|entity|filter)*) (date)")
+def when_it_happened(reading: Reading, between: list[Item], date: list[Attribute]) -> Items:
+    """ "When was she hired" asks for the date."""
+    return [replace(date[0], partly=False), Cue("of"), *between]
 
 
 @rule("(text)")
@@ -73,7 +79,7 @@ def row_and_its_name(
     is_its_name = field.table == table.name and (field.column is None or field.column in (*table.label, *table.key))
     if (
         not is_its_name
-        or (entity.field.via and first)
+        or (entity.field.via and first and [each.kind for each in before(reading, value)][-1:] != ["with"])
         or (not entity.field.via and (entity.plural or (link and link[0].name not in ("is", "of"))))
     ):
         return None
@@ -260,6 +266,7 @@ RULES = (
     period_within_period,
     period_of_a_date,
     newcomers,
+    when_it_happened,
     whichever,
     heading,
 )

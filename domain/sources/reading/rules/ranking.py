@@ -25,6 +25,12 @@ def _key(item: Item) -> Figure | Field:
     return item.field
 
 
+def _field(item: Item) -> Field:
+    key = _key(item)
+    assert isinstance(key, Field)
+    return key
+
+
 def _count(numbers: list[Number]) -> int | None:
     if numbers and not (numbers[0].value > 0 and numbers[0].value % 1 == 0):
         raise Unreadable
@@ -154,8 +160,9 @@ def breakdown(reading: Reading, cue: list[Cue], tests: list[Item], what: list[It
         and (item.plural or not reading.has("figure"))
     ):
         return None
-    keys = [_key(part) for part in (item, *more) if not isinstance(part, Cue)]
-    return [*tests, *(Group(key, each) for key in keys if isinstance(key, Field))]
+    if not before(reading, cue[0]) and [part.kind for part in more[:1]] == ["comma"]:
+        return [*tests, Group(_field(item), each), *more]  # "for each branch, the mechanic who ..."
+    return [*tests, *(Group(_field(part), each) for part in (item, *more) if not isinstance(part, Cue))]
 
 
 RULES = (newest, by_a_figure, figure_then_direction, most_of, top, how_many_places, ordered_by, direction, breakdown)

@@ -51,6 +51,20 @@ def that_period(reading: Reading) -> Items:
     if not (period := _period_in_view(reading)):
         raise Unreadable
     reading.doubt += _RESOLVED
+    earlier, start = last_period(reading.previous), period.start
+    if (
+        earlier
+        and earlier.period.start
+        and start
+        and periods.whole_unit(period) == "year"
+        and not reading.has("figure", "entity")
+    ):
+        # "And for 2022, same quarter."
+        years = start.year - earlier.period.start.year
+        moved = Period(
+            *(day and periods.moved(day, years, "year") for day in (earlier.period.start, earlier.period.end))
+        )
+        reading.items[:] = [When(moved) if isinstance(item, When) else item for item in reading.items]
     return [] if reading.has("period") else [When(period)]
 
 
@@ -62,6 +76,11 @@ def year_before(reading: Reading) -> Items:
         raise Unreadable
     reading.doubt += _RESOLVED
     return [When(periods.year_before(period))]
+
+
+@rule("of per (?=stop|$)")
+def of_each(reading: Reading) -> Items:
+    return [Cue("per"), Cue("them")] if reading.previous else None
 
 
 @rule("(per)? of? (?:those (entity|text) | (them|those))")
@@ -79,4 +98,4 @@ def those(reading: Reading, each: list[Cue], what: list[Entity | Attribute], pro
     return [Entity(field, plural=True), Test(test)] if counted else [Cue("of"), Test(test)]
 
 
-RULES = (that_period, year_before, those)
+RULES = (that_period, year_before, of_each, those)
