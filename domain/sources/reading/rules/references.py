@@ -61,10 +61,8 @@ def that_period(reading: Reading) -> Items:
     ):
         # "And for 2022, same quarter."
         years = start.year - earlier.period.start.year
-        moved = Period(
-            *(day and periods.moved(day, years, "year") for day in (earlier.period.start, earlier.period.end))
-        )
-        reading.items[:] = [When(moved) if isinstance(item, When) else item for item in reading.items]
+        first, last = (day and periods.moved(day, years, "year") for day in (earlier.period.start, earlier.period.end))
+        reading.items[:] = [When(Period(first, last)) if isinstance(item, When) else item for item in reading.items]
     return [] if reading.has("period") else [When(period)]
 
 
