@@ -128,6 +128,14 @@ class Languages:
             for pattern in [patterns] if isinstance(patterns, str) else patterns:
                 yield from re.finditer(pattern, text, re.IGNORECASE)
 
+    def is_inflected(self, word: str) -> bool:
+        """False for a doer's noun that the packs do not list: a purchaser is no purchase, though their stems agree."""
+        return not re.search("[eo]rs?$", word) or (word.removesuffix("s"),) in self._listed
+
+    @cached_property
+    def _listed(self) -> frozenset[Phrase]:
+        return frozenset(each for group in self.groups for each in group)
+
     def alike(self, stems: Iterable[str]) -> frozenset[str]:
         """The stems of every single word that can stand for one with these stems."""
         return frozenset(other for stem in stems for other in self._alike.get(stem, ()))

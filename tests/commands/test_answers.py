@@ -160,11 +160,11 @@ def test_a_tie_for_the_last_place_is_said(shop):
 
 
 def test_an_unknown_word_is_named_and_its_explanation_becomes_a_proposed_synonym(shop, brain):
-    declined = shop.ask("revenue by purchaser")
-    assert (declined.status, "“purchaser”" in declined.text) == ("abstained", True)
+    declined = shop.ask("revenue by patron")
+    assert (declined.status, "“patron”" in declined.text) == ("abstained", True)
     assert rows_of(shop.ask("I mean customer", declined))[0] == ["Müller & Söhne", 2040]
-    assert "purchaser" in repr(brain.database.rows("SELECT * FROM synonym_proposals"))
-    assert shop.ask("revenue by purchaser").status == "abstained"
+    assert "patron" in repr(brain.database.rows("SELECT * FROM synonym_proposals"))
+    assert shop.ask("revenue by patron").status == "abstained"
 
 
 def test_a_near_term_is_only_offered(shop):

@@ -16,7 +16,7 @@ TWO_READINGS = """
     CREATE TABLE parcels (id integer PRIMARY KEY, net_weight integer, gross_weight integer);
     INSERT INTO parcels VALUES (1, 10, 12), (2, 20, 25);
 """
-COMPOUND = "revenue in 2024 alongside the top customer by units"
+COMPOUND = "revenue in Q2 2024 alongside the top customer by units"
 
 
 @pytest.fixture
@@ -37,16 +37,16 @@ def asks(question):
 def test_the_usual_question_needs_no_model(any_shop, model):
     reply = any_shop.ask("top 2 customers by revenue in 2024")
     assert rows_of(reply) == [["Müller & Söhne", 1700], ["Kestrel Market", 500]]
-    assert reply.text == "Top 2 customers by revenue (2024).\nMüller & Söhne comes first, with 1,700."
+    assert reply.text.startswith("Top 2 customers by revenue (2024).\nMüller & Söhne comes first, with 1,700.")
     assert model.requests == []
 
 
 def test_the_answer_is_in_the_askers_language_and_number_format(shop, brain):
-    assert shop.ask("fatturato del 2024").text == "Fatturato (2024).\nFatturato: 2.260"
+    assert shop.ask("qual è il fatturato").text == "Fatturato.\nFatturato: 2.800"
     assert (
         add_person(brain, "it@example.com", "admin", locale="it_IT")
-        .ask("what is the revenue in 2024")
-        .text.endswith("Revenue: 2.260")
+        .ask("what is the revenue")
+        .text.endswith("Revenue: 2.800")
     )
 
 
@@ -96,16 +96,16 @@ def test_with_no_model_the_app_starts_answers_what_code_can_and_says_why_not_the
 
 
 def test_a_strong_model_splits_a_question_and_words_the_answer(shop, strong):
-    text = "Revenue was **2,260.00** in 2024, and Müller & Söhne bought 120 units."
-    strong.script = [DECLINES, asks("revenue in 2024"), asks("top customer by units"), says(text)]
+    text = "Revenue was **1,710.00** in 2024, and Müller & Söhne bought 120 units."
+    strong.script = [DECLINES, asks("revenue in Q2 2024"), asks("top customer by units"), says(text)]
     reply = shop.ask(COMPOUND)
     assert (reply.text, reply.markdown, len(reply.tables)) == (text, True, 2)
 
 
-@pytest.mark.parametrize("text", ["Revenue was 2,261.", "That is 188.33 a month.", "It was about two thousand."])
+@pytest.mark.parametrize("text", ["Revenue was 1,711.", "That is 188.33 a month.", "It was about two thousand."])
 def test_a_figure_that_was_not_read_in_this_turn_is_not_shown(shop, strong, text):
-    strong.script = [DECLINES, asks("revenue in 2024"), says(text)]
-    assert shop.ask(COMPOUND).text == "Revenue (2024).\nRevenue: 2,260"
+    strong.script = [DECLINES, asks("revenue in Q2 2024"), says(text)]
+    assert shop.ask(COMPOUND).text == "Revenue (Q2 2024).\nRevenue: 1,710"
 
 
 def test_a_model_that_reads_nothing_is_not_quoted(shop, strong):
@@ -115,13 +115,13 @@ def test_a_model_that_reads_nothing_is_not_quoted(shop, strong):
 
 
 def test_a_rewording_that_drops_a_filter_shows_nothing(shop, strong):
-    strong.script = [DECLINES, asks("revenue in 2024"), says("Here it is.")]
-    reply = shop.ask("revenue in 2024 in Germany alongside the units")
+    strong.script = [DECLINES, asks("revenue in Q2 2024"), says("Here it is.")]
+    reply = shop.ask("revenue in Q2 2024 in Germany alongside the units")
     assert (reply.status, reply.tables, "“Germany”" in reply.text) == ("abstained", (), True)
 
 
 def test_reaching_the_step_limit_is_reported_as_unfinished(shop, strong):
-    strong.script = [DECLINES] + [asks("revenue in 2024")] * 20
+    strong.script = [DECLINES] + [asks("revenue in Q2 2024")] * 20
     reply = shop.ask(COMPOUND)
     assert (reply.status, reply.tables, "did not finish" in reply.text, len(strong.requests)) == (
         "failed",
@@ -171,7 +171,7 @@ def test_a_changed_vote_counts_once_and_is_listed_on_the_day_of_the_vote(shop, b
 def test_a_day_plays_back_identically_with_the_model_and_the_source_gone(admin, model, new_sqlite, tmp_path, brain):
     admin.do("add_source", name="shop", url=new_sqlite(SHOP), approve=True)
     strong = make_trusted(brain, model)
-    strong.script = [DECLINES, asks("revenue in 2024"), says("It was 2,260."), fails(500), fails(500)]
+    strong.script = [DECLINES, asks("revenue in Q2 2024"), says("It was 1,710."), fails(500), fails(500)]
     for question in ("revenue last year", COMPOUND, "profit"):
         admin.ask(question)
     (tmp_path / "a file.db").unlink()

@@ -100,7 +100,7 @@ def test_a_question_with_an_unknown_word_is_never_answered(shop, case, place):
         (
             "Live sales is the sum of order_lines.quantity, excluding discontinued products.",
             "live sales",
-            "live sales (excluding discontinued products)",
+            "live sales (without discontinued products)",
         ),
         ("A current line is a product that is not discontinued.", "how many products", "number of products"),
         (

@@ -1,65 +1,54 @@
-"""A plan's filters as the SQL of a named condition."""
+"""Definitions of words for some of a table's rows."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator
 
-from sqlglot import exp
+from msgspec.structs import replace
 
-from domain.sources import formulas
-from domain.sources.contract import Contract
-from domain.sources.plan import Compare, Either, Field, Filter, Match, Meets
-from domain.sources.routes import multiplies, routes
-
-_PATTERNS = {"contains": "%{}%", "starts": "{}%", "ends": "%{}"}
-
-
-class _Inexpressible(Exception):
-    pass
+from domain.sources.contract import Condition, Contract, Synonym, Table
+from domain.sources.drafting.clause import Clause, NotUnderstood, without
+from domain.sources.drafting.restrictions import rows_described
+from domain.sources.plan import Aggregate, Field, Meets, Plan
+from domain.sources.reading.items import Entity
 
 
-def condition_sql(filters: Sequence[Filter], table: str, contract: Contract) -> str | None:
-    """None unless every filter is a plain test on a row of the table or on its parents."""
-
-    def column(field: Field) -> str:
-        if not field.column or field.via or field.grain or multiplies(routes(contract).route(table, field.table)):
-            raise _Inexpressible
-        return formulas.written(field.table, field.column)
-
-    def literal(field: Field, text: str) -> str:
-        return (
-            text
-            if contract.table(field.table).column(field.column or "").kind.is_number
-            else exp.Literal.string(text).sql()
-        )
-
-    def holds(test: Filter) -> str:
-        match test:
-            case Match(test="empty"):
-                return f"{column(test.field)} IS NULL"
-            case Match(test="="):
-                return f"{column(test.field)} IN ({', '.join(literal(test.field, each) for each in test.values)})"
-            case Match(values=(value,)) if test.test in _PATTERNS:
-                return f"LOWER({column(test.field)}) LIKE {literal(test.field, _PATTERNS[test.test].format(value.lower()))}"
-            case Match(values=(value,)):
-                return f"{column(test.field)} {test.test} {literal(test.field, value)}"
-            case Compare():
-                return f"{column(test.field)} {test.test} {column(test.other)}"
-            case Meets():
-                return f"({contract.condition(test.condition).sql})"
-            case Either():
-                return f"({' OR '.join(map(passes, test.filters))})"
-        raise _Inexpressible
-
-    def passes(test: Filter) -> str:
-        return negation(holds(test)) if test.negated else holds(test)
-
-    try:
-        return " AND ".join(map(passes, filters)) or None
-    except _Inexpressible:
-        return None
+def defines_condition(clause: Clause) -> Contract | None:
+    """ "An order is late when it ships after its due date", "an active product is one that is not discontinued"."""
+    for found in clause.shaped("conditional"):
+        for name, rows in _adjectives(clause, found):
+            described = next(clause.shaped("first_statement", found["body"]))[0]
+            body = f"{rows.title} with {described}"
+            restriction = rows_described(clause, body, "") or rows_described(clause, described, rows.name)
+            contract = without(clause.contract, name)
+            if not restriction and any(set(each.words) & set(name) for each in clause.contract.conditions):
+                return clause.contract  # it says again, in other words, what a yes-or-no column already means
+            if restriction:
+                condition = Condition(name[0], rows.name, restriction[1], name, clause.text)
+                contract = replace(contract, conditions=(*contract.conditions, condition))
+                if clause.probe.runs(Plan((Aggregate("count", Field(rows.name), (Meets(name[0]),)),)), contract):
+                    return contract
+            elif clause.plan(body):
+                plural = f"{rows.title.removesuffix('s')}s with {described}"
+                said = [Synonym(f"{each} {noun}", plural) for each in name for noun in rows.words]
+                return replace(contract, synonyms=(*contract.synonyms, *said))
+            raise NotUnderstood(*name)
+    return None
 
 
-def negation(sql: str) -> str:
-    """True wherever the condition is not, also where it is unknown."""
-    return f"CASE WHEN {sql} THEN 1 ELSE 0 END = 0"
+def _adjectives(clause: Clause, found: re.Match[str]) -> Iterator[tuple[tuple[str, ...], Table]]:
+    """The words that a condition defines, without the name of the table that they describe, and that table."""
+    names = clause.names(found)
+    nouns = [found.groupdict().get("rows") or "", *(names[0].split() if names else ())[::-1]]
+    for noun in filter(None, nouns):
+        for meaning in clause.probe.meanings(noun, clause.contract):
+            if isinstance(meaning, Entity):
+                root = clause.probe.languages.root
+                bare = (
+                    " ".join(word for word in name.split() if root(word) not in map(root, noun.split()))
+                    for name in names
+                )
+                if words := tuple(filter(None, bare)):
+                    yield words, clause.contract.table(meaning.field.table)
+                return

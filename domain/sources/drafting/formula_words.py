@@ -11,7 +11,7 @@ from domain.errors import Invalid, Refused
 from domain.sources import formulas
 from domain.sources.contract import Contract, Use
 from domain.sources.drafting.columns import ColumnResolver
-from domain.sources.drafting.conditions import condition_sql
+from domain.sources.drafting.condition_sql import condition_sql
 from domain.sources.drafting.probe import Probe
 from domain.sources.plan import Aggregate, Field, Named
 
@@ -83,6 +83,8 @@ class FormulaReader:
 
     def _operand(self, words: str, *, alone: bool) -> str:
         """A measure, a column, or else whatever figure the question reader makes of the words."""
+        if "," in words:
+            raise Invalid(_NO_FORMULA, sql=words)
         column = self._columns.named(words)
         plan = None if column and re.search("[._]", words) else self._probe.plan(words, self._contract)
         figure = plan.figures[0] if plan and len(plan.figures) == 1 and not plan.by else None

@@ -27,7 +27,7 @@ class Namer:
         self._ranks = {
             word: rank for word, rank in ranks.items() if len(word) > 3 or (len(word) == 3 and rank < _COMMON_RANK)
         }
-        self._ranks |= dict.fromkeys(own | set(languages.short_words), 500)
+        self._ranks |= dict.fromkeys(own | set(languages.short_words), 300)
 
     def named(self, contract: Contract) -> Contract:
         tables = [table for table in contract.tables if not table.view]
@@ -41,7 +41,7 @@ class Namer:
             for table in tables
             for word in self._words(table.relation.removeprefix(prefix), split=not self._separated)
         ]
-        self._ranks |= {word.removesuffix("s"): 500 for word in own if len(word) > 3}
+        self._ranks |= {word.removesuffix("s"): 0 for word in own if len(word) > 3}
         # `cid` in a table of customers is "customer id", there and wherever it is repeated.
         for table in sorted(tables, key=lambda each: -len(each.relation)):
             if (short := f"{table.relation[0]}id".lower()) in table.by_name:

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from msgspec.structs import replace
-
 from domain.sources import formulas
 from domain.sources.compiler.block import tested_fields
 from domain.sources.contract import Use
-from domain.sources.defaults import leaves
-from domain.sources.plan import Aggregate, Among, During, Field, Figure, Filter, Has, Match, Meets, Named, Order, Plan
+from domain.sources.plan import Aggregate, Among, Field, Figure, Filter, Has, Match, Meets, Order, Plan
 from domain.sources.reading import comparisons
-from domain.sources.reading.context import count_of, default_measure, describes, event_date, main_fact
-from domain.sources.reading.draft import Draft, gather
-from domain.sources.reading.items import Cue, Entity, Rank, Test
+from domain.sources.reading.context import count_of, default_measure, describes
+from domain.sources.reading.dating import dated
+from domain.sources.reading.draft import Draft, gather, subject_of
+from domain.sources.reading.items import Cue, Entity, Test
+from domain.sources.reading.ordering import falls, limit_of, one_ranking, order_of
 from domain.sources.reading.patterns import Reading, Unreadable
-
-_USUAL_TOP = 10
 
 
 def assemble(reading: Reading) -> Plan:
@@ -35,7 +32,7 @@ def assemble(reading: Reading) -> Plan:
         "versus": bool(draft.groups),
         "total": bool(plan.figures),
         "much": bool(plan.figures),
-        "amount": bool(plan.figures) or any(_falls(reading, each) for each in plan.by),
+        "amount": bool(plan.figures) or any(falls(reading, each) for each in plan.by),
         "name": bool(plan.by),
         "empties": bool(plan.by),
         "again": "again" not in kinds[2:-1],
@@ -67,26 +64,13 @@ def _says_nothing_new(plan: Plan) -> bool:
     return not plan.figures and len(plan.by) == 1 and plan.by[0] in named
 
 
-def _one_ranking(reading: Reading, draft: Draft) -> None:
-    """ "Top 3" and "with the most orders" are two halves of one ranking. "The highest price" alone is a figure."""
-    if not draft.shown and all(rank.extreme and not rank.count and isinstance(rank.key, Field) for rank in draft.ranks):
-        keys = [(rank.descending, rank.key) for rank in draft.ranks if isinstance(rank.key, Field)]
-        draft.figures += [Aggregate("max" if descending else "min", replace(key, via=())) for descending, key in keys]
-        draft.ranks = []
-    keyed = list(dict.fromkeys(replace(rank, count=None) for rank in draft.ranks if rank.key))
-    counts = {rank.count for rank in draft.ranks} - {None}
-    if len(keyed) > 1 or len(counts) > 1:
-        raise Unreadable
-    draft.ranks = [replace((keyed or draft.ranks)[0], count=next(iter(counts), None))] if draft.ranks else []
-
-
 def _ranked_part(reading: Reading, draft: Draft) -> None:
     """In "the share of the top 10 customers", the ranking only picks the part."""
     if draft.ranks and draft.cues & {"share", "fraction"} and len(draft.shown) == 1 and draft.ranks[0].count:
         inner = Draft(
             draft.figures[:], [], draft.shown, [], draft.filters[:], draft.periods[:], [], draft.ranks, draft.sorts
         )
-        _dated(reading, inner)
+        dated(reading, inner)
         draft.filters.append(Among(draft.shown[0], _plan(reading, inner)))
         draft.figures = draft.figures or inner.figures
         draft.shown, draft.ranks, draft.sorts = [], [], []
@@ -140,86 +124,11 @@ def _threshold_picks_rows(reading: Reading, draft: Draft) -> None:
         draft.periods[:],
         draft.thresholds,
     )
-    _dated(reading, inner)
+    dated(reading, inner)
     if rows in counts:
         draft.periods, draft.filters = [], [each for each in draft.filters if describes(reading, rows.table, each)]
     draft.filters.append(Among(rows, _plan(reading, inner)))
     draft.thresholds, draft.mentioned = [], []
-
-
-def _dated(reading: Reading, draft: Draft) -> None:
-    """A period applies to the date named with it, or else to the events that the question is about."""
-    happened = [each for each in draft.filters if isinstance(each, Match) and each.test == "empty" and each.negated]
-    if len({when.field for when in draft.periods}) < len(draft.periods):
-        raise Unreadable
-    for when in draft.periods:
-        if not when.field and happened:
-            draft.filters.remove(happened[0])
-        field = when.field or (happened[0].field if happened else _implied_date(reading, draft))
-        draft.filters.append(comparisons.during(replace(when, field=field)))
-    draft.periods = []
-    if any(not each.table for each in draft.by):
-        named = [each.field for each in draft.filters if isinstance(each, During) and each.field.table]
-        date = next(iter([*named, *(each.field for each in happened)]), None) or _implied_date(reading, draft)
-        draft.groups = [replace(each, field=_on(date, each.field)) for each in draft.groups]
-        draft.shown = [_on(date, each) for each in draft.shown]
-
-
-def _on(date: Field, field: Field) -> Field:
-    return field if field.table else replace(date, grain=field.grain)
-
-
-def _implied_date(reading: Reading, draft: Draft) -> Field:
-    """With no table, the field stands for each figure's own date."""
-    contract, figures = reading.contract, _all_figures(draft)
-    if not figures and draft.ranks and not any(each.key for each in draft.orderings):
-        return Field()
-    bases = [grain for figure in figures for grain in formulas.grains(figure, contract)] or [_subject(reading, draft)]
-    events = [base for base in bases if not contract.table(base).label and formulas.own_date(base, contract)]
-    stated = any(isinstance(each, Named) and contract.measure(each.measure).date for each in figures)
-    if stated or len(events) == len(bases):
-        return Field()
-    # A stock or a price is as it is now. No period can be put on it.
-    states = [
-        leaf
-        for each in figures
-        for leaf in leaves(each)
-        if not (isinstance(leaf, Aggregate) and leaf.function == "count")
-    ]
-    if any(
-        not formulas.date_of(each, contract) and isinstance(each, Aggregate) and each.function == "sum"
-        for each in states
-    ):
-        raise Unreadable
-    others = [
-        *draft.mentioned,
-        *(field for each in draft.filters if not each.negated for field in tested_fields(each, contract)),
-    ]
-    if events:
-        return formulas.own_date(events[0], contract) or Field()
-    if date := event_date(reading, bases[0], [each for each in others if each.table]):
-        return date
-    if own := formulas.own_date(bases[0], contract):
-        year = contract.table(own.table).column(own.column or "").use is Use.YEAR
-        if year or not reading.has("verb"):
-            reading.doubt += 0.4 * (not year)
-            return own
-    if reading.has("verb") and (date := event_date(reading, bases[0], [main_fact(reading, bases[0])])):
-        return date
-    raise Unreadable
-
-
-def _all_figures(draft: Draft) -> list[Figure]:
-    keys = [each.key for each in draft.orderings if each.key and not isinstance(each.key, Field)]
-    return list(dict.fromkeys([*draft.figures, *(each.figure for each in draft.thresholds), *keys]))
-
-
-def _subject(reading: Reading, draft: Draft) -> str:
-    roles = {join.name: join.child for join in reading.contract.joins}
-    tables = [roles.get(next(iter(each.via), ""), each.table) for each in draft.by if each.table]
-    if not tables:
-        raise Unreadable
-    return reading.routes.finest(tables) or tables[0]
 
 
 def _rows_of_details(reading: Reading, draft: Draft) -> None:
@@ -229,28 +138,28 @@ def _rows_of_details(reading: Reading, draft: Draft) -> None:
     uses = {reading.contract.table(each.table).column(each.column or "").use for each in loose}
     keys = [rank.key for rank in draft.ranks if isinstance(rank.key, Field)]
     if not loose or (
-        uses <= {Use.NAME, Use.KEY, Use.YEAR, Use.FLAG} and not (reading.has("name") and not _all_figures(draft))
+        uses <= {Use.NAME, Use.KEY, Use.YEAR, Use.FLAG} and not (reading.has("name") and not draft.all_figures)
     ):
         return
     if (
-        (_all_figures(draft) and Use.DETAIL in uses and not draft.rows)
+        (draft.all_figures and Use.DETAIL in uses and not draft.rows)
         or (draft.figures and uses & {Use.LEVEL, Use.AMOUNT})
         or (draft.groups and Use.LEVEL in uses and not keys)
     ):
         raise Unreadable
-    if not _all_figures(draft):
+    if not draft.all_figures:
         owners = [each for each in draft.mentioned if reading.routes.reaches_one(each.table, loose[0].table)]
         draft.shown.insert(0, next(iter(owners), Field(loose[0].table, via=loose[0].via)))
 
 
 def _plan(reading: Reading, draft: Draft) -> Plan:
     rank = next(iter(draft.ranks), None)
-    order = _order(reading, draft, rank)
-    figures, by = _all_figures(draft), draft.by
+    order = order_of(reading, draft, rank)
+    figures, by = draft.all_figures, draft.by
     columns: list[Field | Figure] = [*by, *figures]
     if not columns or ((rank or draft.thresholds) and not by):
         raise Unreadable
-    subject = None if figures else _subject(reading, draft)
+    subject = None if figures else subject_of(reading, draft)
     filters = _filters(
         reading,
         draft,
@@ -265,79 +174,17 @@ def _plan(reading: Reading, draft: Draft) -> Plan:
         filters=tuple(filters),
         having=tuple(draft.thresholds),
         order=tuple(Order(columns.index(key), descending) for key, descending in order),
-        limit=_limit(draft, rank),
+        limit=limit_of(draft, rank),
         within=within,
         subject=subject,
         with_empty=_keeps_empty(draft),
     )
 
 
-def _order(reading: Reading, draft: Draft, rank: Rank | None) -> list[tuple[Field | Figure, bool]]:
-    """What to sort by. Each key becomes a column of the draft if it is not one already."""
-    said = [(each.key, each.descending) for each in draft.sorts]
-    turned = next((descending for key, descending in said if key is None and descending is not None), None)
-    keys = [(key, turned if descending is None else descending) for key, descending in said if key]
-    if rank:
-        key = rank.key or next((key for key, _ in keys), None) or next(iter(draft.figures), None)
-        key = key or default_measure(reading, draft.by[-1].table if draft.by else "")
-        keys = [(key, rank.descending), *(each for each in keys if each[0] != key)]
-    elif not keys and draft.by:
-        chronological = any(each.grain and not each.since for each in draft.by)
-        numbers = [each for each in draft.shown[1:] if each.column] if said else []
-        keys = [(key, turned) for key in ([] if chronological else [*_all_figures(draft), *numbers][:1])]
-    order = [(_column_for(reading, draft, key, descending is not False), descending) for key, descending in keys]
-    draft.ranks, draft.sorts = (
-        [replace(each, key=None) for each in draft.ranks],
-        [replace(each, key=None) for each in draft.sorts],
-    )
-    return [(key, _falls(reading, key) if descending is None else descending) for key, descending in order]
-
-
-def _falls(reading: Reading, key: Field | Figure) -> bool:
-    """Numbers are listed from the largest, and names and dates from the first."""
-    if not isinstance(key, Field):
-        return True
-    return bool(key.table and key.column) and reading.contract.table(key.table).column(key.column or "").use in (
-        Use.AMOUNT,
-        Use.LEVEL,
-    )
-
-
-def _column_for(reading: Reading, draft: Draft, key: Field | Figure, descending: bool) -> Field | Figure:
-    if isinstance(key, Field):
-        same = [
-            each
-            for each in draft.by
-            if (each.column, each.grain) == (key.column, key.grain) and key.table in ("", each.table)
-        ]
-        if same:
-            return same[0]
-        if not key.table:
-            raise Unreadable
-        if any(reading.routes.reaches_one(rows, key.table) for rows in draft.rows):
-            draft.shown.append(key)
-            return key
-        use = reading.contract.table(key.table).column(key.column).use if key.column else None
-        if use not in (Use.AMOUNT, Use.LEVEL, Use.DATE, Use.YEAR):
-            raise Unreadable
-        key = Aggregate("sum" if use is Use.AMOUNT else "max" if descending else "min", replace(key, via=()))
-    if key not in draft.figures:
-        draft.figures.append(key)
-    return key
-
-
-def _limit(draft: Draft, rank: Rank | None) -> int | None:
-    if not rank or rank.count:
-        return rank.count if rank else None
-    if any(each.descending is not None for each in draft.sorts) and draft.plural:
-        return None
-    return _USUAL_TOP if draft.plural else 1
-
-
 def _keeps_empty(draft: Draft) -> bool:
     """Rows with nothing to count matter where a threshold would let zero through."""
     capped = all(each.test in ("<", "<=") or each.value == "0" for each in draft.thresholds)
-    return bool(draft.rows and _all_figures(draft)) and ("empties" in draft.cues or (bool(draft.thresholds) and capped))
+    return bool(draft.rows and draft.all_figures) and ("empties" in draft.cues or (bool(draft.thresholds) and capped))
 
 
 def _filters(reading: Reading, draft: Draft, bases: list[str]) -> list[Filter]:
@@ -372,12 +219,12 @@ def _filters(reading: Reading, draft: Draft, bases: list[str]) -> list[Filter]:
 
 
 _STEPS = (
-    _one_ranking,
+    one_ranking,
     comparisons.over_time,
     _ranked_part,
     comparisons.portion,
     _counted_rows,
     _threshold_picks_rows,
     _rows_of_details,
-    _dated,
+    dated,
 )

@@ -11,7 +11,7 @@ from domain.sources.compiler.block import tested_fields
 from domain.sources.plan import Aggregate, Derived, During, Field, Figure, Filter, Has, Named, Overall, Threshold
 from domain.sources.reading.context import count_of, default_measure, describes
 from domain.sources.reading.draft import Draft, gather
-from domain.sources.reading.items import Amount, Entity, Item, Sort, Test, Value, When
+from domain.sources.reading.items import Amount, Cue, Entity, Item, Sort, Test, Value, When
 from domain.sources.reading.patterns import Reading, Unreadable
 
 _PORTIONS = ("share", "fraction")
@@ -36,6 +36,12 @@ def during(when: When) -> During:
 
 def quotient(reading: Reading) -> None:
     """Replace "ratio of A to B" by one figure. A filter that only ends B, as "in Rome" does, holds for both."""
+    if reading.has("divided"):  # "A / B" is the ratio of A to B
+        first = next((n for n, item in enumerate(reading.items) if isinstance(item, Amount | Test | Value)), 0)
+        reading.items[first:] = [
+            Cue("ratio"),
+            *(Cue("to") if item.kind == "divided" else item for item in reading.items[first:]),
+        ]
     kinds = [item.kind for item in reading.items]
     start = next((n for n, kind in enumerate(kinds) if kind in ("ratio", "difference", *_PORTIONS)), len(kinds))
     joiners = (

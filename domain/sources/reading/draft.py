@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from domain.sources.compiler.block import tested_fields
 from domain.sources.contract import Use
 from domain.sources.plan import Aggregate, Field, Figure, Filter, Match, Threshold
 from domain.sources.reading.context import summed
@@ -72,9 +73,23 @@ class Draft:
         return [*self.ranks, *self.sorts]
 
     @property
+    def all_figures(self) -> list[Figure]:
+        """Also those that are only tested or sorted by."""
+        keys = [each.key for each in self.orderings if each.key and not isinstance(each.key, Field)]
+        return list(dict.fromkeys([*self.figures, *(each.figure for each in self.thresholds), *keys]))
+
+    @property
     def rows(self) -> list[str]:
         """The tables whose rows are themselves listed."""
         return [each.table for each in self.by if each.table and not each.column]
+
+
+def subject_of(reading: Reading, draft: Draft) -> str:
+    roles = {join.name: join.child for join in reading.contract.joins}
+    tables = [roles.get(next(iter(each.via), ""), each.table) for each in draft.by if each.table]
+    if not tables:
+        raise Unreadable
+    return reading.routes.finest(tables) or tables[0]
 
 
 def gather(reading: Reading, items: list[Item]) -> Draft:
@@ -135,16 +150,20 @@ def _place_entity(reading: Reading, draft: Draft, entity: Entity, lead: str) -> 
         or (lead in ("with", "own") and beside)
     ):
         _show(draft, entity.field, entity.plural)
-    elif lead in ("figure", "quantity") and not draft.shown and entity.field.table not in _tables_of(reading, draft):
+    elif lead in ("figure", "quantity") and not draft.shown and _is_bare_name(reading, entity):
         reading.doubt += 0.3  # "revenue customers", with the "by" left out
         draft.groups.append(Group(entity.field))
     else:
         draft.mentioned.append(entity.field)
 
 
-def _tables_of(reading: Reading, draft: Draft) -> list[str]:
-    """The tables that "units ordered" could be saying again: the figures' own, and their unlabelled parents."""
-    return [table.name for table in reading.contract.tables if not table.label]
+def _is_bare_name(reading: Reading, entity: Entity) -> bool:
+    """Neither a kind of event, as in "units ordered", nor narrowed by a filter, as in "revenue French customers"."""
+    filters = [item.filter for item in reading.items if isinstance(item, Test | Value)]
+    narrowed = any(
+        field.table == entity.field.table for each in filters for field in tested_fields(each, reading.contract)
+    )
+    return bool(reading.contract.table(entity.field.table).label) and not narrowed
 
 
 def _place_attribute(reading: Reading, draft: Draft, attribute: Attribute, lead: str) -> None:

@@ -63,7 +63,10 @@ class Lexicon:
     def links(self, words: Phrase, language: Language) -> Iterator[Link]:
         """Each stretch of the words that is all or part of a term, at a cost that grows with the stretch of fit."""
         own = [frozenset({language.stem(word), self._languages.by_code["en"].stem(word)}) for word in words]
-        alike = [self._languages.alike(stems) for stems in own]
+        alike = [
+            self._languages.alike(stems) if self._languages.is_inflected(word) else frozenset()
+            for word, stems in zip(words, own, strict=True)
+        ]
         for start in range(len(words)):
             best: dict[tuple[int, Item], float] = {}
             for end in range(start + 1, min(start + _LONGEST, len(words)) + 1):
@@ -76,6 +79,14 @@ class Lexicon:
                         for term in self._terms.get(stem, ())
                     )
                     for term in {id(term): term for term in terms}.values():
+                        trailing_owner = (
+                            len(said) == end - start > 1
+                            and language.code == "en"
+                            and own[end - 1] & term.owner
+                            and not own[end - 1] & term.stems[-1]
+                        )
+                        if trailing_owner:  # "price of the product" is a column, and "highest price product" a product
+                            continue
                         if fit := _fit(term, [(words[index], own[index], alike[index]) for index in said], language):
                             best[end, fit[0]] = min(fit[1], best.get((end, fit[0]), fit[1]))
             yield from (Link(start, end, item, cost) for (end, item), cost in best.items())

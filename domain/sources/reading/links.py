@@ -189,7 +189,9 @@ def _marks(question: Question) -> Iterator[Link]:
             yield Link(index, index + 1, Cue("stop" if token.kind == "stop" else "comma"))
         elif token.kind == "quoted":
             yield Link(index, index + 1, Quoted(token.text), 0.8)
-        elif any(name in _SPELLING_CUES for size in (1, 2, 3) for name in cues.get(words[:index][-size:], ())):
+        elif ((token.word,) not in question.language.fillers or token.text.isupper()) and any(
+            name in _SPELLING_CUES for size in (1, 2, 3) for name in cues.get(words[:index][-size:], ())
+        ):
             yield Link(index, index + 1, Quoted(token.text), 0.3)
 
 

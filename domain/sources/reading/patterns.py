@@ -46,7 +46,8 @@ class Reading:
         return any(item.kind in kinds for item in self.items)
 
 
-Rewrite = Callable[..., Sequence[Item] | None]
+Items = Sequence[Item] | None
+Rewrite = Callable[..., Items]
 
 
 @dataclass(frozen=True)

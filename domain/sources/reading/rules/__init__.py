@@ -1,5 +1,32 @@
 """The rules, in the order in which they apply. Small phrases come first, and clauses that hold them later."""
 
-from domain.sources.reading.rules import figures, filters, naming, ranking, references
+from domain.sources.reading.rules import bounds, durations, figures, filters, naming, negations, ranking, references
 
-RULES = (*references.RULES, *naming.RULES, *filters.PHRASES, *figures.RULES, *filters.CLAUSES, *ranking.RULES)
+_PHRASES = (
+    bounds.percentage,
+    bounds.bound,
+    bounds.bounds,
+    durations.time_between,
+    durations.time_after,
+    durations.time_taken,
+    durations.how_long_it_lasted,
+    filters.spelt,
+    filters.spelt_otherwise,
+    filters.whether_or_not,
+    bounds.columns_compared,
+)
+_CLAUSES = (
+    bounds.against_the_average,
+    bounds.in_units,
+    bounds.so_many_times,
+    bounds.so_many,
+    bounds.bounded,
+    bounds.worth_so_much,
+    negations.left_empty,
+    negations.with_some,
+    filters.either,
+    negations.excluded,
+    negations.negation,
+    filters.traded,
+)
+RULES = (*references.RULES, *naming.RULES, *_PHRASES, *figures.RULES, *_CLAUSES, *ranking.RULES)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 from sqlglot import exp
 
@@ -13,9 +11,7 @@ from domain.sources.contract import Kind, Use
 from domain.sources.plan import Aggregate, Derived, Field, Figure, Has, Named
 from domain.sources.reading.context import count_of, default_measure, summed, units_measure
 from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Item, Test, Unit
-from domain.sources.reading.patterns import Reading, Unreadable, rule
-
-Items = Sequence[Item] | None
+from domain.sources.reading.patterns import Items, Reading, Unreadable, rule
 
 
 @rule(
@@ -71,7 +67,7 @@ def amount_of_a_figure(reading: Reading, first: list[Item], second: list[Item]) 
     return first or second
 
 
-@rule("amount (of filter* entity) | (entity) amount | (by|total) amount")
+@rule("amount (of filter* entity) | (entity) amount (?!bound) | (by|total) amount")
 def worth(reading: Reading, after: list[Item], earlier: list[Entity], cue: list[Cue]) -> Items:
     """ "The value of the orders", "by value"."""
     rows = next((item.field.table for item in (*after, *earlier) if isinstance(item, Entity)), "")
@@ -193,6 +189,14 @@ def among_figures(reading: Reading, tests: list[Item], first: list[Entity], late
     return [*tests, Cue("and"), Amount(count_of(rows.field))]
 
 
+@rule("(?:(entity) )?(filter) rate | rate of? (filter)")
+def rate(reading: Reading, rows: list[Entity], first: list[Test], second: list[Test]) -> Items:
+    """ "The cancellation rate" is the cancelled rows as a percentage of all."""
+    test = (first or second)[0].filter
+    whole = count_of(Field(tested_fields(test, reading.contract)[0].table))
+    return [Amount(Derived("percent", replace(whole, filters=(test,)), whole))]
+
+
 def _how_many(reading: Reading, over: Entity | Unit, figure: Figure) -> Figure:
     """How many of those the figure is spread over: only the ones that have any of it."""
     grain = formulas.grains(figure, reading.contract)[0]
@@ -214,6 +218,7 @@ def _summed_column(reading: Reading, figure: Figure) -> Field | None:
 RULES = (
     valued,
     one_not_the_other,
+    rate,
     amount_of_a_figure,
     worth,
     counted,

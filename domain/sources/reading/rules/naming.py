@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
 from domain import periods
@@ -11,9 +9,8 @@ from domain.sources.formulas import written
 from domain.sources.plan import Field, Has, Match, Named
 from domain.sources.reading.context import before, through
 from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Group, Item, Kind, Number, Test, Value, When
-from domain.sources.reading.patterns import Reading, Unreadable, rule
+from domain.sources.reading.patterns import Items, Reading, Unreadable, rule
 
-Items = Sequence[Item] | None
 _CONFIRMED = -0.35
 
 

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
 from domain.sources import formulas
 from domain.sources.plan import Field, Figure
 from domain.sources.reading.context import before, count_of, main_fact
 from domain.sources.reading.items import Amount, Attribute, Cue, Entity, Group, Item, Number, Rank, Sort, Unit
-from domain.sources.reading.patterns import Reading, Unreadable, rule
+from domain.sources.reading.patterns import Items, Reading, Unreadable, rule
 
-Items = Sequence[Item] | None
 _UPWARDS = ("top", "highest", "most", "latest", "descending")
 
 

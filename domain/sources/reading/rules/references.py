@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
 from domain import periods
 from domain.sources.plan import Among, During, Field, Filter, Match, Period, Plan
 from domain.sources.reading.context import before
-from domain.sources.reading.items import Attribute, Cue, Entity, Group, Item, Test, When
-from domain.sources.reading.patterns import Reading, Unreadable, rule
+from domain.sources.reading.items import Attribute, Cue, Entity, Group, Test, When
+from domain.sources.reading.patterns import Items, Reading, Unreadable, rule
 
-Items = Sequence[Item] | None
 _RESOLVED = -0.4
 
 

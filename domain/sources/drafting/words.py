@@ -1,0 +1,135 @@
+"""Definitions that give other words for things, or settle which of two namesakes is meant."""
+
+from __future__ import annotations
+
+import re
+
+from msgspec.structs import replace
+
+from domain.language import phrase
+from domain.sources.contract import Column, Contract, Synonym, Table
+from domain.sources.drafting import defaults
+from domain.sources.drafting.clause import Clause, NotUnderstood, without
+from domain.sources.plan import Field
+from domain.sources.reading.items import Attribute, Entity, Value
+
+
+def names_the_date(clause: Clause) -> Contract | None:
+    """ "Periods are on the order date"."""
+    dates = [
+        each.field
+        for each in clause.probe.meanings(clause.text, clause.contract)
+        if isinstance(each, Attribute) and each.kind == "date" and not each.partly
+    ]
+    if not dates or not any(clause.shaped("periods")) or any(clause.shaped("computed")):
+        return None
+    first = {each.table: each.column for each in reversed(dates)}
+    return replace(
+        clause.contract,
+        tables=tuple(replace(each, date=first.get(each.name, each.date)) for each in clause.contract.tables),
+    )
+
+
+def gives_another_word(clause: Clause) -> Contract | None:
+    """ "A rep is an employee", "country means the customer's country", "ARPU = revenue per user"."""
+    for found in (*clause.shaped("meaning"), *clause.shaped("counts_as")):
+        words, body = clause.names(found), re.split(r",| \(", found["body"])[0]
+        body = next(clause.shaped("article", re.split(r" unless ", body)[0]))["rest"]
+        plan = clause.plan(body) if words else None
+        if (
+            plan
+            and plan.by
+            and not plan.by[0].column
+            and (bare := next(clause.shaped("on_its_own", found["name"]), None))
+        ):
+            columns = [
+                each
+                for each in clause.contract.table(plan.by[0].table).columns
+                if bare["word"].lower() in each.title.split()
+            ]
+            return _with_words(clause.contract, Field(plan.by[0].table, columns[0].name), ()) if columns else None
+        if (
+            plan
+            and not any(_names_a_table(clause, word) for word in words)
+            and len(plan.by) in (1, 2)
+            and not (plan.figures or plan.filters or plan.by[-1].via or plan.by[-1].since)
+        ):
+            return _with_words(clause.contract, plan.by[-1], words)
+        if plan and found["body"].endswith(body) and not _names_a_table(clause, words[0]):
+            contract = without(clause.contract, words)
+            return replace(contract, synonyms=(*contract.synonyms, *(Synonym(word, body) for word in words)))
+        grammar = any(phrase(word) in each.cues for word in words for each in clause.probe.languages.by_code.values())
+        if (
+            words
+            and not grammar
+            and not _names_a_table(clause, words[0])
+            and (any(clause.shaped("computed", found["body"])) or defaults.REVENUE in words)
+        ):
+            raise NotUnderstood(*words)
+    return None
+
+
+def _names_a_table(clause: Clause, words: str) -> bool:
+    root = clause.probe.languages.root
+    return any([*map(root, words.split())] == [*map(root, each.title.split())] for each in clause.contract.tables)
+
+
+def with_preferences(clause: Clause) -> Contract:
+    """ "A sale belongs to the customer's country" settles which country is meant."""
+    contract = clause.contract
+    for found in clause.shaped("possessive"):
+        if (plan := clause.plan(found[0])) and plan.by and plan.by[-1].column:
+            contract = _with_words(contract, plan.by[-1], ())
+    for found in clause.shaped("valued"):
+        for price in (each for each in clause.probe.meanings(found[1], contract) if isinstance(each, Attribute)):
+            contract = _with_words(contract, price.field, ())
+    for found in clause.shaped("bracketed"):
+        noun = next((each for each in clause.probe.meanings(found["noun"], contract) if isinstance(each, Entity)), None)
+        listed = tuple(clause.bare(each) for each in found["inside"].split(","))
+        if noun and all(
+            len(each.split()) <= 2
+            and each.replace(" ", "").isalpha()
+            and not any(
+                isinstance(meaning, Entity | Value) and meaning != noun
+                for meaning in clause.probe.meanings(each, contract)
+            )
+            for each in listed
+        ):
+            contract = _with_words(contract, Field(noun.field.table), listed)
+        else:
+            contract = gives_another_word(Clause(found["inside"], contract, clause.probe)) or contract
+    for each in clause.probe.meanings(clause.text, contract) if any(clause.shaped("goes_by")) else ():
+        contract = (
+            _by_its_last_word(contract, each.field)
+            if isinstance(each, Attribute) and each.kind == "text" and not each.partly
+            else contract
+        )
+    return contract
+
+
+def _by_its_last_word(contract: Contract, field: Field) -> Contract:
+    """If sales go by the billing country, "country" means that, and "city" the billing city."""
+    table = contract.table(field.table)
+    first, *rest = table.column(field.column or "").title.split()
+    siblings = [each for each in table.columns if rest and each.title.startswith(f"{first} ")]
+    for each in siblings:
+        contract = _with_words(contract, Field(table.name, each.name), (each.title.removeprefix(f"{first} "),))
+    return contract
+
+
+def _with_words(contract: Contract, field: Field, words: tuple[str, ...]) -> Contract:
+    """Give a table or column more words. A column so named is preferred to its namesakes."""
+    title = contract.table(field.table).column(field.column).title if field.column else None
+
+    def column(table: Table, each: Column) -> Column:
+        if (table.name, each.name) == (field.table, field.column):
+            return replace(each, words=tuple(dict.fromkeys((*each.words, *words))), preferred=True)
+        return replace(each, preferred=False) if each.title == title else each
+
+    def table(each: Table) -> Table:
+        more = words if (each.name, None) == (field.table, field.column) else ()
+        return replace(
+            each, words=tuple(dict.fromkeys((*each.words, *more))), columns=tuple(column(each, c) for c in each.columns)
+        )
+
+    return replace(contract, tables=tuple(map(table, contract.tables)))

@@ -1,0 +1,77 @@
+"""Which date a period applies to."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from domain.sources import formulas
+from domain.sources.compiler.block import tested_fields
+from domain.sources.contract import Use
+from domain.sources.defaults import leaves
+from domain.sources.plan import Aggregate, During, Field, Match, Named
+from domain.sources.reading import comparisons
+from domain.sources.reading.context import event_date, main_fact
+from domain.sources.reading.draft import Draft, subject_of
+from domain.sources.reading.patterns import Reading, Unreadable
+
+
+def dated(reading: Reading, draft: Draft) -> None:
+    """A period applies to the date named with it, or else to the events that the question is about."""
+    happened = [each for each in draft.filters if isinstance(each, Match) and each.test == "empty" and each.negated]
+    if len({when.field for when in draft.periods}) < len(draft.periods):
+        raise Unreadable
+    for when in draft.periods:
+        if not when.field and happened:
+            draft.filters.remove(happened[0])
+        field = when.field or (happened[0].field if happened else _implied_date(reading, draft))
+        draft.filters.append(comparisons.during(replace(when, field=field)))
+    draft.periods = []
+    if any(not each.table for each in draft.by):
+        named = [each.field for each in draft.filters if isinstance(each, During) and each.field.table]
+        date = next(iter([*named, *(each.field for each in happened)]), None) or _implied_date(reading, draft)
+        draft.groups = [replace(each, field=_on(date, each.field)) for each in draft.groups]
+        draft.shown = [_on(date, each) for each in draft.shown]
+
+
+def _on(date: Field, field: Field) -> Field:
+    return field if field.table else replace(date, grain=field.grain)
+
+
+def _implied_date(reading: Reading, draft: Draft) -> Field:
+    """With no table, the field stands for each figure's own date."""
+    contract, figures = reading.contract, draft.all_figures
+    if not figures and draft.ranks and not any(each.key for each in draft.orderings):
+        return Field()
+    bases = [grain for figure in figures for grain in formulas.grains(figure, contract)] or [subject_of(reading, draft)]
+    events = [base for base in bases if not contract.table(base).label and formulas.own_date(base, contract)]
+    stated = any(isinstance(each, Named) and contract.measure(each.measure).date for each in figures)
+    if stated or len(events) == len(bases):
+        return Field()
+    # A stock or a price is as it is now. No period can be put on it.
+    states = [
+        leaf
+        for each in figures
+        for leaf in leaves(each)
+        if not (isinstance(leaf, Aggregate) and leaf.function == "count")
+    ]
+    if any(
+        not formulas.date_of(each, contract) and isinstance(each, Aggregate) and each.function == "sum"
+        for each in states
+    ):
+        raise Unreadable
+    others = [
+        *draft.mentioned,
+        *(field for each in draft.filters if not each.negated for field in tested_fields(each, contract)),
+    ]
+    if events:
+        return formulas.own_date(events[0], contract) or Field()
+    if date := event_date(reading, bases[0], [each for each in others if each.table]):
+        return date
+    if own := formulas.own_date(bases[0], contract):
+        year = contract.table(own.table).column(own.column or "").use is Use.YEAR
+        if year or not reading.has("verb"):
+            reading.doubt += 0.4 * (not year)
+            return own
+    if reading.has("verb") and (date := event_date(reading, bases[0], [main_fact(reading, bases[0])])):
+        return date
+    raise Unreadable
