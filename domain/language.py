@@ -52,6 +52,7 @@ class Meanings(Struct):
 class Pack(Struct):
     stemmer: str
     plural: str
+    doer: str
     fillers: str
     verbs: str
     trading: str
@@ -84,6 +85,10 @@ class Language:
 
     def stem(self, word: str) -> str:
         return _stem(self.pack.stemmer, word)
+
+    def is_doer(self, word: str) -> bool:
+        """A purchaser is no purchase, though their stems agree."""
+        return re.search(self.pack.doer, word) is not None and word.removesuffix("s") not in self.words
 
     def is_plural(self, words: Sequence[str]) -> bool:
         return re.search(self.pack.plural, " ".join(words)) is not None
@@ -128,13 +133,12 @@ class Languages:
             for pattern in [patterns] if isinstance(patterns, str) else patterns:
                 yield from re.finditer(pattern, text, re.IGNORECASE)
 
-    def is_inflected(self, word: str) -> bool:
-        """False for a doer's noun that the packs do not list: a purchaser is no purchase, though their stems agree."""
-        return not re.search("[eo]rs?$", word) or (word.removesuffix("s"),) in self._listed
+    def lists(self, word: str) -> bool:
+        return word.rstrip("sei") in self._listed
 
     @cached_property
-    def _listed(self) -> frozenset[Phrase]:
-        return frozenset(each for group in self.groups for each in group)
+    def _listed(self) -> frozenset[str]:
+        return frozenset(word.rstrip("sei") for group in self.groups for each in group for word in each)
 
     def alike(self, stems: Iterable[str]) -> frozenset[str]:
         """The stems of every single word that can stand for one with these stems."""
@@ -171,11 +175,12 @@ class Languages:
         groups = [
             [(code.lower(),), *(phrase(names[code]) for names in locales)] for code in locales[0] if code.isalpha()
         ]
-        groups += [_phrases(group) for pack in self._packs.values() for group in pack.meanings.places]
+        merged = {group[1]: set(group) for group in groups}
+        for first, *others in (_phrases(group) for pack in self._packs.values() for group in pack.meanings.places):
+            next((each for each in merged.values() if first in each), merged.setdefault(first, {first})).update(others)
         known: dict[Phrase, frozenset[Phrase]] = {}
-        for group in groups:
-            merged = frozenset(group).union(*(known.get(name, ()) for name in group))
-            known |= dict.fromkeys(merged, merged)
+        for names in merged.values():
+            known |= {name: known.get(name, frozenset()) | names for name in names}
         return known
 
     @cached_property

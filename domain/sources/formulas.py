@@ -72,7 +72,8 @@ def own_date(table: str, contract: Contract) -> Field | None:
         return None
     parents = [contract.table(hop.target) for hop in routes(contract).hops.get(table, ()) if hop.up]
     dated = [Field(parent.name, parent.date) for parent in parents if parent.date and not parent.label]
-    return dated[0] if len(dated) == 1 else None
+    named = [each for each in dated if contract.table(table).title.startswith(contract.table(each.table).title[:-1])]
+    return found[0] if len(found := named or dated) == 1 else None
 
 
 def date_of(figure: Figure, contract: Contract) -> Field | None:

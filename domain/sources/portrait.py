@@ -67,6 +67,7 @@ def known_parts(question: Question, links: Sequence[Link]) -> Iterator[str]:
         said = typed(question.tokens[link.start : link.end])
         if isinstance(link.item, Value):
             field = link.item.filter.field
-            yield f"“{said}” may be {field.table}.{field.column or 'its label'} in {msgspec.json.encode(link.item.filter.values).decode()}"
+            values = msgspec.json.encode(link.item.filter.values).decode()
+            yield f"“{said}” may be {field.table}.{field.column or 'its label'} in {values}"
         elif isinstance(link.item, When) and link.item.period:
             yield f"“{said}” may be from {link.item.period.start} until before {link.item.period.end}"

@@ -40,7 +40,8 @@ def condition_sql(filters: Sequence[Filter], table: str, contract: Contract) -> 
             case Match(test="="):
                 return f"{column(test.field)} IN ({', '.join(literal(test.field, each) for each in test.values)})"
             case Match(values=(value,)) if test.test in _PATTERNS:
-                return f"LOWER({column(test.field)}) LIKE {literal(test.field, _PATTERNS[test.test].format(value.lower()))}"
+                pattern = _PATTERNS[test.test].format(value.lower())
+                return f"LOWER({column(test.field)}) LIKE {literal(test.field, pattern)}"
             case Match(values=(value,)):
                 return f"{column(test.field)} {test.test} {literal(test.field, value)}"
             case Compare():

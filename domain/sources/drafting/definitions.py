@@ -17,7 +17,7 @@ from domain.sources.drafting.conditions import defines_condition
 from domain.sources.drafting.measures import defines_measure
 from domain.sources.drafting.probe import Probe
 from domain.sources.drafting.restrictions import leaves_rows_out, restricts_others
-from domain.sources.drafting.words import gives_another_word, names_the_date, with_preferences
+from domain.sources.drafting.words import gives_another_word, names_percentages, names_the_date, with_preferences
 
 
 def with_definitions(contract: Contract, definitions: Sequence[str], probe: Probe) -> Contract:
@@ -36,11 +36,14 @@ def _clauses(line: str, probe: Probe) -> list[str]:
         {(0, 0), (len(line), len(line)), *(each.span() for each in probe.languages.matches("clause_break", line))}
     )
     texts = [text for (_, start), (end, _) in pairwise(cuts) if (text := line[start:end].strip(" ."))]
-    # In "an order has shipped when ..., and is late when ...", the second clause borrows the first one's subject.
-    return [
-        f"{' '.join(earlier.split()[:2])} {text}" if text.startswith("is ") else text
-        for earlier, text in pairwise(["", *texts])
-    ]
+    subjects = [""]
+    for index, text in enumerate(texts):
+        texts[index] = text = next(probe.languages.matches("lead_in", text))["rest"]
+        # In "an order has shipped when ..., and is late when ...", the second clause borrows the first one's subject.
+        if borrowing := next(probe.languages.matches("borrowing", text), None):
+            texts[index] = f"{subjects[-1]} is {borrowing['rest']}"
+        subjects += [each[0] for each in probe.languages.matches("subject", text)]
+    return texts
 
 
 def _understood(clause: Clause) -> Contract:
@@ -56,6 +59,7 @@ def _understood(clause: Clause) -> Contract:
 _RULES: tuple[Callable[[Clause], Contract | None], ...] = (
     names_the_date,
     defines_measure,
+    names_percentages,
     leaves_rows_out,
     defines_condition,
     gives_another_word,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from domain.errors import Refused
 from domain.language import Languages
-from domain.sources.contract import Contract, Table
+from domain.sources.contract import Contract, Measure, Table
 from domain.sources.drafting import defaults
 from domain.sources.drafting.definitions import with_definitions
 from domain.sources.drafting.keys import KeyFinder
@@ -34,11 +34,16 @@ class Drafter:
         contract = defaults.with_flags(with_uses(contract, self.languages), self.languages)
         revenue = defaults.revenue(contract, self.languages)
         contract = self.define(replace(contract, measures=(revenue,) if revenue else ()), definitions)
+        contract = replace(contract, measures=tuple(sorted(contract.measures, key=self._is_no_revenue)))
         return defaults.with_discount_measures(contract, self.languages)
 
     def define(self, contract: Contract, definitions: Sequence[str]) -> Contract:
         """The contract with these definitions made executable, or listed as unclear."""
         return with_definitions(contract, definitions, Probe(contract, self.languages, self.ranks, self.ask))
+
+    def _is_no_revenue(self, measure: Measure) -> bool:
+        """The first measure is the one that "biggest" and "best" go by."""
+        return not any(word in self.languages.listed("revenue") for word in measure.words)
 
     def _profiled(self, contract: Contract) -> Contract:
         tables = [

@@ -83,7 +83,7 @@ class FormulaReader:
 
     def _operand(self, words: str, *, alone: bool) -> str:
         """A measure, a column, or else whatever figure the question reader makes of the words."""
-        if "," in words:
+        if "," in words or len(words.split()) > 12:
             raise Invalid(_NO_FORMULA, sql=words)
         column = self._columns.named(words)
         plan = None if column and re.search("[._]", words) else self._probe.plan(words, self._contract)

@@ -15,7 +15,9 @@ from domain.sources.drafting.clause import Clause, NotUnderstood, without
 from domain.sources.drafting.formula_words import FormulaReader
 from domain.sources.drafting.restrictions import restricted
 from domain.sources.plan import Named, Plan
-from domain.sources.reading.items import Attribute
+from domain.sources.reading.items import Amount, Attribute, Cue, Number, Test, Value
+
+_FORMULA = ", … "  # stands in the rest of a definition where its formula was
 
 
 def defines_measure(clause: Clause) -> Contract | None:
@@ -23,14 +25,17 @@ def defines_measure(clause: Clause) -> Contract | None:
     for found in clause.shaped("meaning"):
         reader = FormulaReader(clause.contract, clause.probe, clause.text)
         words, body = clause.names(found), found["body"]
-        formula, rest = next(
-            ((sql, rest) for part, rest in _stretches(clause, body) if (sql := reader.measure(part))), (None, "")
-        )
-        if words and formula:
-            return _with_measure(clause, Measure(words[0], formula, words, definition=clause.text), rest)
+        for part, rest in _stretches(clause, body) if words else ():
+            if (formula := reader.measure(part)) and not _only_mentions(formula, part, body, clause.contract):
+                return _with_measure(clause, Measure(words[0], formula, words, definition=clause.text), rest)
         if defaults.REVENUE in words and (usual := _usual_revenue(clause, body)):
             return _with_measure(clause, replace(usual, name=words[0], words=words, definition=clause.text), body)
     return None
+
+
+def _only_mentions(formula: str, part: str, body: str, contract: Contract) -> bool:
+    """Whether a stretch merely names another measure in passing."""
+    return part != body and formula in [each.formula for each in contract.measures]
 
 
 def _stretches(clause: Clause, body: str) -> Iterator[tuple[str, str]]:
@@ -44,7 +49,7 @@ def _stretches(clause: Clause, body: str) -> Iterator[tuple[str, str]]:
     for start, end in sorted(((a, b) for a in starts for b in ends if a < b), key=lambda span: span[0] - span[1]):
         # A formula cut off at one of its signs would be another formula.
         if not any(clause.shaped("sign_at_the_cut", f"{body[:start]}|{body[end:]}")):
-            yield body[start:end], f"{body[:start]}, {body[end:]}"
+            yield body[start:end], f"{body[:start]}{_FORMULA}{body[end:]}"
 
 
 def _usual_revenue(clause: Clause, body: str) -> Measure | None:
@@ -67,9 +72,11 @@ def _with_measure(clause: Clause, measure: Measure, rest: str) -> Contract:
     if not clause.probe.runs(Plan((Named(measure.name),)), contract):
         raise NotUnderstood(*measure.words)
     grain = formulas.grains(Named(measure.name), contract)[0]
-    contract = (
-        restricted(Clause(rest, contract, clause.probe), (measure.name,), grain, measure.words, clause.text) or contract
-    )
+    remainder = Clause(rest, contract, clause.probe)
+    narrowed = restricted(remainder, (measure.name,), grain, measure.words, clause.text)
+    if not narrowed and not _is_commentary(remainder, rest.partition(_FORMULA)[2]):
+        raise NotUnderstood(*measure.words)
+    contract = narrowed or contract
     dates = [
         each.field
         for found in clause.shaped("dated", rest)
@@ -78,6 +85,16 @@ def _with_measure(clause: Clause, measure: Measure, rest: str) -> Contract:
     ]
     dated = replace(measure, date=formulas.written(dates[0].table, dates[0].column or "")) if dates else measure
     return replace(contract, measures=tuple(dated if each == measure else each for each in contract.measures))
+
+
+def _is_commentary(clause: Clause, tail: str) -> bool:
+    """Whether the words that run on from a formula, up to a comma, leave it as it is. "Over all orders" does."""
+    words = re.split(r"[,:(]", tail)[0]
+    words = words[: min((each.start() for each in clause.shaped("commentary", words)), default=len(words))]
+    meanings = clause.probe.meanings(words, clause.contract)
+    return not any(
+        isinstance(each, Amount | Attribute | Number | Test | Value) or each == Cue("not") for each in meanings
+    )
 
 
 def _by_the_line(clause: Clause, measure: Measure) -> Measure:

@@ -83,7 +83,7 @@ def _by_its_statuses(clause: Clause, measures: tuple[str, ...], definition: str)
     """However it is worded, a status named beside a "no" is left out. To miss that would spoil every figure."""
     contract, added = clause.contract, []
     for part in clause.shaped("statement", re.sub(r"\([^()]*\)", "", clause.text)):
-        negations = len(list(clause.shaped("negative", part[0])))
+        negative = any(clause.shaped("negative", part[0])) and not any(clause.shaped("not_about_figures", part[0]))
         values = [
             each.filter
             for each in clause.probe.meanings(part[0], contract)
@@ -92,7 +92,7 @@ def _by_its_statuses(clause: Clause, measures: tuple[str, ...], definition: str)
         statuses = [
             each for each in values if not contract.table(each.field.table).label and each.field == values[0].field
         ]
-        if statuses and negations == 1:
+        if statuses and negative:
             test = replace(statuses[0], values=tuple(value for each in statuses for value in each.values), negated=True)
             if sql := condition_sql([test], test.field.table, contract):
                 name = f"without {', '.join(test.values)} {contract.table(test.field.table).title}".lower()

@@ -5,29 +5,57 @@ from __future__ import annotations
 import re
 
 from msgspec.structs import replace
+from sqlglot import exp
 
 from domain.language import phrase
-from domain.sources.contract import Column, Contract, Synonym, Table
+from domain.sources import formulas
+from domain.sources.contract import Column, Contract, Measure, Synonym, Table
 from domain.sources.drafting import defaults
 from domain.sources.drafting.clause import Clause, NotUnderstood, without
 from domain.sources.plan import Field
 from domain.sources.reading.items import Attribute, Entity, Value
+from domain.sources.routes import routes
 
 
 def names_the_date(clause: Clause) -> Contract | None:
-    """ "Periods are on the order date"."""
-    dates = [
-        each.field
-        for each in clause.probe.meanings(clause.text, clause.contract)
-        if isinstance(each, Attribute) and each.kind == "date" and not each.partly
-    ]
-    if not dates or not any(clause.shaped("periods")) or any(clause.shaped("computed")):
+    """ "Periods are on the order date". What is named before a date, and belongs to its table, goes by it too."""
+    if not any(clause.shaped("periods")) or clause.computes:
         return None
-    first = {each.table: each.column for each in reversed(dates)}
-    return replace(
-        clause.contract,
-        tables=tuple(replace(each, date=first.get(each.name, each.date)) for each in clause.contract.tables),
-    )
+    contract, dates, named = clause.contract, dict[str, str | None](), list[str]()
+    for each in clause.probe.meanings(re.split(r" unless | except | or on ", clause.text)[0], contract):
+        if isinstance(each, Attribute) and each.kind == "date":
+            table = each.field.table
+            dates.setdefault(table, each.field.column)
+            dates |= {
+                child: None
+                for child in named
+                if child not in dates and not contract.table(table).label and routes(contract).reaches_one(child, table)
+            }
+            named = []
+        elif isinstance(each, Entity):
+            named.append(each.field.table)
+    tables = tuple(replace(each, date=dates.get(each.name, each.date)) for each in contract.tables)
+    return replace(contract, tables=tables) if dates else None
+
+
+def names_percentages(clause: Clause) -> Contract | None:
+    """ "Margins and rates are percentages" scales the quotients that are called so."""
+    if not any(clause.shaped("percent")) or clause.computes:
+        return None
+    root = clause.probe.languages.root
+    said = {*map(root, phrase(clause.text))}
+
+    def scaled(measure: Measure) -> Measure:
+        quotient = isinstance(formulas.parse(measure.formula), exp.Div) and "100" not in measure.formula.replace(
+            "/ 100", ""
+        )
+        return (
+            replace(measure, formula=f"100 * {measure.formula}")
+            if quotient and root(measure.name.split()[-1]) in said
+            else measure
+        )
+
+    return replace(clause.contract, measures=tuple(map(scaled, clause.contract.measures)))
 
 
 def gives_another_word(clause: Clause) -> Contract | None:
@@ -62,7 +90,7 @@ def gives_another_word(clause: Clause) -> Contract | None:
         if (
             words
             and not grammar
-            and not _names_a_table(clause, words[0])
+            and not any(_names_a_table(clause, word) for word in words)
             and (any(clause.shaped("computed", found["body"])) or defaults.REVENUE in words)
         ):
             raise NotUnderstood(*words)

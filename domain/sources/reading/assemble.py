@@ -18,8 +18,9 @@ from domain.sources.reading.patterns import Reading, Unreadable
 
 
 def assemble(reading: Reading) -> Plan:
-    if [item.kind for item in reading.items[:1]] == ["only"]:
-        raise Unreadable  # it narrows an answer that there has not been
+    opening = [item.kind for item in reading.items[:1]]
+    if opening == ["only"] or (opening == ["and"] and not reading.previous and not reading.has("figure")):
+        raise Unreadable  # it goes on from an answer that there has not been
     comparisons.quotient(reading)
     draft = gather(reading, reading.items)
     reading.doubt += _loose_ends(reading)
@@ -85,6 +86,7 @@ def _counted_rows(reading: Reading, draft: Draft) -> None:
         asks_worth
         and not (draft.figures or draft.ranks or draft.shown or draft.mentioned)
         and (draft.filters or draft.periods)
+        and reading.items[0].kind != "that"
     ):
         draft.figures = [default_measure(reading, "")]  # "what did tea bring in"
     if not draft.groups or draft.figures or draft.ranks or draft.thresholds:

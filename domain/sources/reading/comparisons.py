@@ -37,10 +37,10 @@ def during(when: When) -> During:
 def quotient(reading: Reading) -> None:
     """Replace "ratio of A to B" by one figure. A filter that only ends B, as "in Rome" does, holds for both."""
     if reading.has("divided"):  # "A / B" is the ratio of A to B
-        first = next((n for n, item in enumerate(reading.items) if isinstance(item, Amount | Test | Value)), 0)
-        reading.items[first:] = [
+        opening = next((n for n, item in enumerate(reading.items) if isinstance(item, Amount | Test | Value)), 0)
+        reading.items[opening:] = [
             Cue("ratio"),
-            *(Cue("to") if item.kind == "divided" else item for item in reading.items[first:]),
+            *(Cue("to") if item.kind == "divided" else item for item in reading.items[opening:]),
         ]
     kinds = [item.kind for item in reading.items]
     start = next((n for n, kind in enumerate(kinds) if kind in ("ratio", "difference", *_PORTIONS)), len(kinds))
@@ -128,12 +128,13 @@ def _part(reading: Reading, draft: Draft) -> list[Filter]:
     """The filters said before "share", or else after the verb, or else the last one if nothing is broken down."""
     kinds = [item.kind for item in reading.items]
     cue = next(n for n, kind in enumerate(kinds) if kind in _PORTIONS)
-    verb = next((n for n in range(cue + 2, len(kinds)) if kinds[n] in ("is", "verb", "that", "with")), len(kinds))
+    verb = next((n for n in range(cue + 1, len(kinds)) if kinds[n] in ("is", "verb", "that", "with")), len(kinds))
     tests = [(n, item.filter) for n, item in enumerate(reading.items) if isinstance(item, Test | Value)]
     named = [test for _, test in tests]
     if made := [each for each in draft.filters if each not in named]:
         return made
     scoped = bool(draft.by) and bool(tests) and kinds[tests[-1][0] - 1] == "in" and kinds[tests[-1][0]] == "value"
+    scoped = scoped or (bool(draft.by) and bool(tests) and kinds[tests[0][0] - 1 : tests[0][0] + 1] == ["of", "value"])
     leading, predicate = [test for n, test in tests if n < cue], [test for n, test in tests if n > verb]
     reading.doubt += 0.3 * (len(tests) > 1)
     return predicate or leading[-1:] or ([] if scoped else named[:1])

@@ -100,6 +100,8 @@ def gather(reading: Reading, items: list[Item]) -> Draft:
                 _place_entity(reading, draft, item, lead)
             case Attribute():
                 _place_attribute(reading, draft, item, lead)
+            case Unit(grain="hour" | "minute" | "second") if lead != "that":
+                raise Unreadable  # "how many hours" asks for an amount, which this database lacks
             case Unit():
                 _show(draft, Field(grain=item.grain), item.plural)
             case Amount():

@@ -17,6 +17,7 @@ from domain.sources.reading.items import Amount, Attribute, Entity, Item, Kind, 
 
 Stems = frozenset[str]
 _LONGEST = 6
+_RARELY_ASKED = {Use.KEY: 0.2, Use.FLAG: 0.6}
 _TRANSLATED = 0.2
 _ALIKE, _MISSING, _HEADLESS, _REORDERED, _OTHER_FORM = 0.45, 0.35, 0.45, 0.1, 0.05
 
@@ -64,7 +65,7 @@ class Lexicon:
         """Each stretch of the words that is all or part of a term, at a cost that grows with the stretch of fit."""
         own = [frozenset({language.stem(word), self._languages.by_code["en"].stem(word)}) for word in words]
         alike = [
-            self._languages.alike(stems) if self._languages.is_inflected(word) else frozenset()
+            frozenset() if language.is_doer(word) and not self._languages.lists(word) else self._languages.alike(stems)
             for word, stems in zip(words, own, strict=True)
         ]
         for start in range(len(words)):
@@ -89,14 +90,20 @@ class Lexicon:
                             continue
                         if fit := _fit(term, [(words[index], own[index], alike[index]) for index in said], language):
                             best[end, fit[0]] = min(fit[1], best.get((end, fit[0]), fit[1]))
-            yield from (Link(start, end, item, cost) for (end, item), cost in best.items())
+            # A word that the contract defines never stands for a neighbour of it, whatever else fails to fit.
+            defined = {end for (end, item), cost in best.items() if cost < 0 and isinstance(item, Amount | Undefined)}
+            yield from (
+                Link(start, end, item, cost)
+                for (end, item), cost in best.items()
+                if end not in defined or cost < _ALIKE - 0.2
+            )
 
     def _add_table(self, table: Table) -> None:
         copy = 0.7 * table.view
         self._add((*table.words, table.relation), Entity(Field(table.name)), cost=copy)
         for column in table.columns:
             if column.use is not Use.SECRET:
-                cost = copy + 0.15 + 0.2 * (column.use in (Use.KEY, Use.FLAG)) - 0.12 * column.preferred
+                cost = copy + 0.15 + _RARELY_ASKED.get(column.use, 0) - 0.12 * column.preferred
                 self._add(
                     (*column.words, column.name) if column.name != column.name.lower() else column.words,
                     Attribute(Field(table.name, column.name), column.use),

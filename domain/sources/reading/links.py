@@ -66,7 +66,7 @@ def find_links(question: Question, contract: Contract, findings: Findings) -> li
             mended = (*words[:index], word, *words[index + 1 :])
             found = (*_grammar(mended, question), *terms.links(mended, question.language))
             links += [replace(link, cost=link.cost + _MISSPELT) for link in found if link.start <= index < link.end]
-    return _weighed(_content_first(links, question), contract)
+    return _weighed(_content_first(links, question, contract), contract)
 
 
 def unlinked(links: Sequence[Link], size: int) -> list[int]:
@@ -123,7 +123,7 @@ def _by_start(links: Sequence[Link]) -> dict[int, list[Link]]:
     return starting
 
 
-def _content_first(links: list[Link], question: Question) -> list[Link]:
+def _content_first(links: list[Link], question: Question, contract: Contract) -> list[Link]:
     """A word that means something in this database is not lightly passed over, unless it opens a sentence."""
     meaningful = {
         (link.start, link.end)
@@ -133,7 +133,13 @@ def _content_first(links: list[Link], question: Question) -> list[Link]:
     opening = {0, *(index + 1 for index, token in enumerate(question.tokens) if token.kind == "stop")}
 
     pronouns = {link.start for link in links if link.item == Cue("them") and question.previous}
-    nouns = [link.end for link in links if isinstance(link.item, Entity | Value) and link.cost < 0.7]
+    nouns = [
+        link.end
+        for link in links
+        if isinstance(link.item, Entity | Value)
+        and link.cost < 0.7
+        and contract.table(table_of(link.item, contract) or "").label
+    ]
 
     def surcharge(link: Link) -> float:
         if link.item is None and link.start in pronouns and all(end > link.start for end in nouns):
@@ -174,7 +180,7 @@ def _grammar(words: Phrase, question: Question) -> Iterator[Link]:
             yield from (Link(start, end, Cue(name), _RARE.get(name, 0)) for name in language.cues.get(said, ()))
             if said in language.fillers:
                 yield Link(start, end, None, _FILLER * bool({*language.cues.get(said, ())} - {"method", "any"}) - 0.02)
-            if (stems := tuple(map(language.stem, said))) in language.verbs:
+            if (stems := tuple(map(language.stem, said))) in language.verbs and not language.is_doer(said[-1]):
                 yield Link(start, end, Cue("verb", stems in language.trading), _VERB)
             for grain in get_args(Grain):
                 if grain in language.time.get(said, ()):

@@ -167,7 +167,7 @@ def _word_fit(said: str, word: str, words: _Words, *, alone: bool) -> float | No
     if said == word:
         return 0.0
     if word in words.corrections.get(said, ()):
-        return _MISSPELT if alone else 0.25
+        return 0.25 if not alone else _MISSPELT if len(said) > 5 else None
     if alone or not (said.isalpha() and word.isalpha()) or len(said) < 3 or said in words.grammar:
         return None
     near = word.startswith(said) or (

@@ -32,7 +32,7 @@ class Token(NamedTuple):
 
 def tokenize(text: str) -> list[Token]:
     tokens = []
-    for found in _TOKEN.finditer(text):
+    for found in _TOKEN.finditer(re.sub(r"(?<=\w)['’](?:ve|re|ll|d|m)\b", "", text)):
         kind: TokenKind = found.lastgroup  # type: ignore[assignment]
         typed = found[0][1:-1] if kind == "quoted" else found[0]
         tokens.append(Token(kind, typed, fold(typed).replace("n't", "nt").replace("–", "-")))

@@ -49,7 +49,8 @@ _SIGNS: dict[str, Any] = {"more": ">", "less": "<", "atleast": ">=", "atmost": "
 
 
 @rule(
-    "(comparison) (number) | (number) (ormore|orless) | (number) (filter* (?:entity|quantity|unit|figure)) (ormore|orless)"
+    "(comparison) (number) | (number) (ormore|orless)"
+    "| (number) (filter* (?:entity|quantity|unit|figure)) (ormore|orless)"
 )
 def bound(
     reading: Reading,
@@ -156,7 +157,7 @@ def so_many(reading: Reading, limit: list[Bound], exactly: list[Number], tests: 
     return [*_limits(count_of(item.field) if countable else summed(reading, item), found), *tests]  # type: ignore[attr-defined]
 
 
-@rule("((?:entity|figure) (?:glue|amount|period|filter)*) (bound)")
+@rule("((?:entity|figure) (?:glue|amount|period|filter)*) (bound) (?=$|stop|comma|in|period|amount|and|by|per)")
 def worth_so_much(reading: Reading, rows: list[Any], limit: list[Bound]) -> Items:
     """ "Orders over 10,000"."""
     counted = rows[0].figure if isinstance(rows[0], Amount) else count_of(rows[0].field)

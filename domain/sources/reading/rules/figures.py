@@ -15,7 +15,8 @@ from domain.sources.reading.patterns import Items, Reading, Unreadable, rule
 
 
 @rule(
-    "(?:amount of (filter*) (quantity) | (quantity) ((?:glue|filter)*) amount) ((?:glue|value)*?) (?:in (quantity))? (?!(?:glue|value)* in quantity)"
+    "(?:amount of (filter*) (quantity) | (quantity) ((?:glue|filter)*) amount)"
+    "((?:glue|value)*?) (?:in (quantity))? (?!(?:glue|value)* in quantity)"
 )
 def valued(
     reading: Reading,
@@ -136,13 +137,14 @@ def total_of_rows(reading: Reading, tests: list[Item], rows: list[Entity], earli
         for each in reading.contract.measures
         if formulas.grains(Named(each.name), reading.contract) == [entity.field.table]
     ]
-    if entity.plural and not (own and reading.has("figure")):
+    if entity.plural and not (own and (earlier or reading.has("figure"))):
         return [*tests, Amount(count_of(entity.field))]
     return [Amount(default_measure(reading, entity.field.table)), Cue("of"), *tests, entity]
 
 
 @rule(
-    "average (?:per (unit))? ((?:of|filter|period)*) (figure|quantity|entity) (glue*) (?:per (entity|unit)|(?<=of)(entity))?"
+    "average (?:per (unit))? ((?:of|filter|period)*) (figure|quantity|entity)"
+    "(glue*) (?:per (entity|unit)|(?<=of)(entity))?"
 )
 def averaged(
     reading: Reading,
@@ -175,7 +177,8 @@ def on_average(reading: Reading, what: list[Amount], over: list[Entity | Unit]) 
 
 
 @rule(
-    "(filter*) (entity) (?=(?:comma|and) (?:figure|quantity)) | (?<=figure) (?:comma|and)+ (entity) (?=comma|and|in|period|stop|by|per|$)"
+    "(filter*) (entity) (?=(?:comma|and) (?:figure|quantity))"
+    "| (?<=figure) (?:comma|and)+ (entity) (?=comma|and|in|period|stop|by|per|$)"
 )
 def among_figures(reading: Reading, tests: list[Item], first: list[Entity], later: list[Entity]) -> Items:
     """In "orders, units and revenue" the orders are counted."""

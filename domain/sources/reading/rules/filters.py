@@ -58,7 +58,7 @@ def either(reading: Reading, first: list[Test], second: list[Test]) -> Items:
     return [Test(Either((first[0].filter, second[0].filter)))]
 
 
-@rule("(entity|figure) ((?:glue|filter)*) (verb) (?=(?:in|with)? (?:period|stop|$|by|per))")
+@rule("(entity|figure) ((?:glue|filter)*) (verb) (?=(?:in|with)? (?:period|stop|$|by|per|but))")
 def traded(reading: Reading, rows: list[Item], between: list[Item], verb: list[Cue]) -> Items:
     """ "Products that have sold" and "how many customers bought" need a sale, though they name none."""
     subject = thing(rows[0], reading.contract)

@@ -31,6 +31,21 @@ def when_it_happened(reading: Reading, between: list[Item], date: list[Attribute
     return [replace(date[0], partly=False), Cue("of"), *between]
 
 
+@rule("^ (value) (?=that|with|not)")
+def kind_as_subject(reading: Reading, kind: list[Value]) -> Items:
+    """In "contractors who rented", the rows of that kind are what is asked for."""
+    table = reading.contract.table(kind[0].filter.field.table)
+    named = kind[0].filter.field.column in (None, *table.label)
+    return None if named or reading.has("figure", "count", "much") else [Entity(Field(table.name), plural=True), *kind]
+
+
+@rule("(value) (entity) (?=figure)")
+def modifier(reading: Reading, kind: list[Value], rows: list[Entity]) -> Items:
+    """ "White wine sales" is one figure."""
+    described = reading.routes.reaches_one(rows[0].field.table, kind[0].filter.field.table)
+    return kind if described and not reading.has("top", "bottom", "highest", "lowest", "number") else None
+
+
 @rule("(text)")
 def label_is_its_row(reading: Reading, said: list[Attribute]) -> Items:
     """ "Product name" is the product."""
@@ -263,6 +278,8 @@ RULES = (
     period_within_period,
     period_of_a_date,
     newcomers,
+    kind_as_subject,
+    modifier,
     when_it_happened,
     whichever,
     heading,
