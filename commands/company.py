@@ -78,7 +78,7 @@ class SetCompany(Input, frozen=True):
     public_address: Annotated[str, Meta(max_length=300)] | None = None
 
 
-@command(needs=Permission.MANAGE)
+@command(needs=Permission.MANAGE, opens_accounts=True)
 def set_company(unit: Unit, request: SetCompany) -> Receipt:
     current = queries.company(unit.sql, unit.actor.tenant)
     name = current.name if request.name is None else request.name.strip()

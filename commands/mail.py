@@ -80,7 +80,7 @@ class SetMailServer(Input, frozen=True):
     password: Annotated[str, Meta(max_length=1000)] = ""
 
 
-@command(needs=Permission.MANAGE)
+@command(needs=Permission.MANAGE, opens_accounts=True)
 def set_mail_server(unit: Unit, request: SetMailServer) -> Receipt:
     tenant, vault = unit.actor.tenant, unit.brain.log.vault
     port = request.port or _USUAL_PORTS[request.security]

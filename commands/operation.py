@@ -64,15 +64,12 @@ class Mode(Enum):
     TASK = auto()  # takes a Call, may be slow, and writes through it
 
 
-# These write to the log, but only the record of a question and its answer.
-_ASKING = frozenset({"ask", "start_turn", "regenerate_turn", "remove_filter", "stop_turn", "vote", "export_table"})
-# Whoever chooses where reset links go can open any account.
-_ROUTING_MAIL = frozenset({"set_mail_server", "set_company"})
-
-
 @dataclass(frozen=True)
 class Operation:
-    """A token needs `scope`. An operation that `opens_accounts` is closed to a token with any limit."""
+    """A token needs `scope`. One that writes only the record of a question or a query declares `Scope.EXECUTE`.
+
+    An operation that `opens_accounts`, if only by choosing where reset links go, is closed to a token with any limit.
+    """
 
     run: Callable[[Any, Any], Any]
     mode: Mode
@@ -113,10 +110,8 @@ def _declaration(mode: Mode) -> _Declaration:
         *, needs: Permission, agents: Agents = Agents.HIDDEN, scope: Scope | None = None, opens_accounts: bool = False
     ) -> Callable[[F], F]:
         def register(run: F) -> F:
-            name = run.__name__
-            usual = Scope.EXECUTE if mode is Mode.QUERY or name in _ASKING else Scope.WRITE
-            opens = opens_accounts or name in _ROUTING_MAIL
-            OPERATIONS[name] = Operation(run, mode, needs, agents, scope or usual, opens)
+            usual = Scope.EXECUTE if mode is Mode.QUERY else Scope.WRITE
+            OPERATIONS[run.__name__] = Operation(run, mode, needs, agents, scope or usual, opens_accounts)
             return run
 
         return register

@@ -4,25 +4,16 @@ from __future__ import annotations
 
 import time
 from datetime import datetime, timedelta
-from importlib.resources import files
-from weakref import WeakKeyDictionary
 
-from adapters.postgres.database import Database, Sql
+from adapters.postgres.database import Sql
 
-# For each database whose tables are in place, the minute in which this process last noted each token.
-_NOTED: WeakKeyDictionary[Database, dict[str, int]] = WeakKeyDictionary()
+# The minute in which this process last noted each token.
+_NOTED: dict[str, int] = {}
 
 
 class Activity:
-    def __init__(self, database: Database, within: Sql | None = None) -> None:
-        """`within` is a transaction to take part in."""
-        self._sql = within or database
-        if database not in _NOTED:
-            with database.transaction() as sql:
-                if sql.value("SELECT to_regclass('brain_log.token_uses')") is None:
-                    sql.execute("SELECT pg_advisory_xact_lock(hashtext('activity.sql'), 0)")
-                    sql.execute(files(__package__).joinpath("activity.sql").read_text())
-        self._noted = _NOTED.setdefault(database, {})
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
 
     def count(self, name: str, window: timedelta) -> int:
         """Add one, and give the total since the window opened. The first one opens it."""
@@ -43,12 +34,12 @@ class Activity:
 
     def note_use(self, token_id: str) -> None:
         """To the minute, so that a busy token's requests write nothing."""
-        if self._noted.get(token_id) != (minute := int(time.time() // 60)):
+        if _NOTED.get(token_id) != (minute := int(time.time() // 60)):
             statement = (
                 "INSERT INTO brain_log.token_uses VALUES (%s, now()) ON CONFLICT (id) DO UPDATE SET time = now()"
             )
             self._sql.execute(statement, token_id)
-            self._noted[token_id] = minute
+            _NOTED[token_id] = minute
 
     def last_uses(self, token_ids: list[str]) -> dict[str, datetime]:
         rows = self._sql.rows("SELECT * FROM brain_log.token_uses WHERE id = ANY(%s)", token_ids)

@@ -42,7 +42,7 @@ def record_attempt(call: Call, subject: str, kind: str, event: Callable[[bool], 
     def record(unit: Unit) -> None:
         tenant = unit.actor.tenant
         if people.anyone(unit.sql, tenant):  # a stranger may name a tenant that does not exist
-            count = Activity(unit.brain.database, unit.sql).count(f"{kind}/{tenant}/{subject}", timedelta(hours=1))
+            count = Activity(unit.sql).count(f"{kind}/{tenant}/{subject}", timedelta(hours=1))
             if count <= RECORDED_IN_AN_HOUR:
                 unit.append(ATTEMPTS, subject, [event(count == RECORDED_IN_AN_HOUR)])
 

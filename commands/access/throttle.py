@@ -30,7 +30,7 @@ def attempt(call: Call, method: Method, user: people.User | None = None, email: 
     A try that raises stays counted, and is recorded as a failed sign-in of `user`. Each method has its own count, so
     a known password buys no more guesses at a code.
     """
-    activity, origin = Activity(call.brain.database), _origin(call)
+    activity, origin = Activity(call.sql), _origin(call)
     account = None if email is None else _account(call, user.tenant if user else call.actor.tenant, method, email)
     for name, most in ((origin, FOR_AN_ORIGIN), (account, FOR_AN_ACCOUNT)):
         if name and activity.count(name, WINDOW) > most:
@@ -48,14 +48,14 @@ def attempt(call: Call, method: Method, user: people.User | None = None, email: 
 
 def may_mail(call: Call, email: str) -> bool:
     """Whether a stranger may cause one more mail to this address."""
-    activity, origin = Activity(call.brain.database), _origin(call)
+    activity, origin = Activity(call.sql), _origin(call)
     if origin and activity.count(origin, WINDOW) > FOR_AN_ORIGIN:
         return False
     return activity.count(_account(call, call.actor.tenant, "reset", email), timedelta(hours=1)) <= 3
 
 
 def unlock(call: Call, user: people.User) -> None:
-    Activity(call.brain.database).forget(_account(call, user.tenant, "password", user.email))
+    Activity(call.sql).forget(_account(call, user.tenant, "password", user.email))
 
 
 def _record_failure(call: Call, method: Method, user: people.User | None) -> None:

@@ -57,7 +57,7 @@ def create_token_for(unit: Unit, request: CreateTokenFor) -> Issued:
 
 def _listed(call: Call, user_id: str | None, request: Paged) -> Page[people.Token]:
     page = page_of(people.tokens(call.sql, call.actor.tenant, user_id), request)
-    uses = Activity(call.brain.database).last_uses([token.id for token in page.items])
+    uses = Activity(call.sql).last_uses([token.id for token in page.items])
     return replace(page, items=[replace(token, last_used=uses.get(token.id)) for token in page.items])
 
 

@@ -12,7 +12,7 @@ from commands.call import Call
 from commands.chat.views import TurnView, own_conversation, own_turn, view_of
 from commands.operation import Id, Input, command, task
 from commands.unit import Unit, new_id
-from domain.access.actor import Permission
+from domain.access.actor import Permission, Scope
 from domain.chat.answer import Basis
 from domain.chat.events import CONVERSATION, TURN, ConversationStarted, Interruption, QuestionAsked, TurnInterrupted
 from domain.errors import Invalid
@@ -39,7 +39,7 @@ class Started(Struct, frozen=True):
     turn_id: str
 
 
-@task(needs=Permission.CHAT)
+@task(needs=Permission.CHAT, scope=Scope.EXECUTE)
 def ask(call: Call, request: Ask) -> TurnView:
     turn_id, changed = start(call, request).turn_id, threading.Event()
     with call.brain.tail.watching(call.actor.tenant, TURN.name(turn_id), changed.set):
@@ -49,7 +49,7 @@ def ask(call: Call, request: Ask) -> TurnView:
     return view_of(call, own_turn(call, turn_id))
 
 
-@task(needs=Permission.CHAT)
+@task(needs=Permission.CHAT, scope=Scope.EXECUTE)
 def start_turn(call: Call, request: StartTurn) -> Started:
     return start(call, request)
 
@@ -60,7 +60,7 @@ class RegenerateTurn(Input, frozen=True):
     turn_id: Id
 
 
-@task(needs=Permission.CHAT)
+@task(needs=Permission.CHAT, scope=Scope.EXECUTE)
 def regenerate_turn(call: Call, request: RegenerateTurn) -> Started:
     turn = own_turn(call, request.turn_id)
     (first,) = call.brain.log.stream(call.sql, turn.tenant, TURN.name(turn.id), 0, 1)
@@ -101,7 +101,7 @@ class StopTurn(Input, frozen=True):
     turn_id: Id
 
 
-@command(needs=Permission.CHAT)
+@command(needs=Permission.CHAT, scope=Scope.EXECUTE)
 def stop_turn(unit: Unit, request: StopTurn) -> Receipt:
     return interrupt(unit, own_turn(unit, request.turn_id).id, "stopped")
 

@@ -9,7 +9,7 @@ from msgspec import Meta
 from commands.chat.views import own_turn
 from commands.operation import Id, Input, command
 from commands.unit import Unit
-from domain.access.actor import Permission
+from domain.access.actor import Permission, Scope
 from domain.chat.events import TURN, Corrected, Voted, VoteReason
 from domain.errors import Refused
 from domain.events import Event, Receipt
@@ -24,7 +24,7 @@ class Vote(Input, frozen=True):
     correction: Annotated[str, Meta(max_length=8000)] = ""
 
 
-@command(needs=Permission.CHAT)
+@command(needs=Permission.CHAT, scope=Scope.EXECUTE)
 def vote(unit: Unit, request: Vote) -> Receipt:
     turn, correction = own_turn(unit, request.turn_id), request.correction.strip()
     if turn.state == "running":

@@ -11,7 +11,7 @@ from commands.call import Call
 from commands.chat.ask import Ask, Started, start
 from commands.chat.views import own_turn, view_of
 from commands.operation import Id, Input, task
-from domain.access.actor import Permission
+from domain.access.actor import Permission, Scope
 from domain.chat.answer import Basis
 from domain.errors import NotFound
 from domain.sources.plan import Plan
@@ -27,7 +27,7 @@ class RemoveFilter(Input, frozen=True):
     table: Place = 0
 
 
-@task(needs=Permission.CHAT)
+@task(needs=Permission.CHAT, scope=Scope.EXECUTE)
 def remove_filter(call: Call, request: RemoveFilter) -> Started:
     turn = view_of(call, own_turn(call, request.turn_id))
     basis = turn.bases[request.table] if request.table < len(turn.bases) else None

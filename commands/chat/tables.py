@@ -15,7 +15,7 @@ from commands.operation import Download, Id, Input, Limit, query, task
 from commands.sources.access import usable_source
 from commands.sources.executor import Executor
 from commands.sources.export import exported
-from domain.access.actor import Permission
+from domain.access.actor import Permission, Scope
 from domain.chat.answer import ExportFormat
 from domain.chat.events import TURN, Exported
 from domain.errors import Invalid, NotFound
@@ -76,7 +76,7 @@ class ExportTable(Input, frozen=True):
     format: ExportFormat = "xlsx"
 
 
-@task(needs=Permission.CHAT)
+@task(needs=Permission.CHAT, scope=Scope.EXECUTE)
 def export_table(call: Call, request: ExportTable) -> Download:
     shown, executor = _shown(call, request.turn_id, request.table)
     download, count = exported(call, executor, shown, request.format, f"{shown.source}-{request.turn_id[:8]}")

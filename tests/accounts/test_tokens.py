@@ -29,7 +29,7 @@ def test_every_operation_needs_its_scope(admin, missing):
     assert admin.do("list_tokens").total == 2
 
 
-def test_only_asking_and_signing_out_write_without_the_write_scope():
+def test_only_asking_querying_and_signing_out_write_without_the_write_scope():
     writers = {name for name, each in catalog().items() if each.mode is not Mode.QUERY and each.scope is Scope.EXECUTE}
     assert writers == {
         "ask",
@@ -39,6 +39,8 @@ def test_only_asking_and_signing_out_write_without_the_write_scope():
         "stop_turn",
         "vote",
         "export_table",
+        "run_query",
+        "export_query",
         "sign_out",
     }
 
@@ -49,6 +51,7 @@ def test_a_default_token_asks_votes_and_exports_and_changes_nothing(shop):
     token.do("vote", turn_id=reply.turn_id, up=True)
     with token.do("export_table", turn_id=reply.turn_id, format="csv").file as file:
         assert b"30" in file.read()
+    assert token.do("run_query", source="shop", sql="SELECT count(*) FROM orders").rows == [[6]]
     with pytest.raises(Forbidden, match="tools:write"):
         token.do("delete_conversation", conversation_id=reply.conversation_id)
     assert token.actor.clearance == "internal"
