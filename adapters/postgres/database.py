@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 import psycopg
 from psycopg.rows import DictRow, dict_row
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from domain.errors import Invalid, Unavailable
 
@@ -60,6 +60,8 @@ class Sql:
         """A transaction, or a savepoint inside one."""
         with self.connection() as connection, connection.transaction(force_rollback=not keep):
             yield Sql(lambda: nullcontext(connection))
+            if connection.closed:  # the driver would leave the block as if it had committed
+                raise psycopg.OperationalError("the connection is lost")
 
 
 class Database(Sql):
@@ -75,8 +77,9 @@ class Database(Sql):
             min_size=1,
             max_size=16,
             timeout=10,
+            reconnect_timeout=10,  # or after a long outage the next attempt would be minutes away
             configure=_configure,
-            check=ConnectionPool.check_connection,
+            check=self._check,
             open=True,
         )
 
@@ -93,8 +96,21 @@ class Database(Sql):
 
     @contextmanager
     def _borrow(self) -> Iterator[Connection]:
-        with translated_errors(), self._pool.connection() as connection:
-            yield connection
+        with translated_errors():
+            try:
+                with self._pool.connection() as connection:
+                    yield connection
+            except PoolTimeout:
+                self.connect().close()  # raises the cause, unless the pool is only busy
+                raise
+
+    def _check(self, connection: Connection) -> None:
+        """After a restart all are dead, and the pool would wait longer and longer between trying each."""
+        try:
+            ConnectionPool.check_connection(connection)
+        except psycopg.OperationalError:
+            self._pool.drain()
+            raise
 
 
 _OPTIONS: dict[str, Any] = {"autocommit": True, "row_factory": dict_row, "connect_timeout": 10}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.resources import files
+from typing import Any
 
 from eventsourcing.persistence import Notification, StoredEvent
 from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastore
@@ -38,6 +39,13 @@ class _SharedDatastore(PostgresDatastore):
             yield connection
 
 
+class _Recorder(PostgresApplicationRecorder):
+    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
+        """In the caller's transaction. The library's own savepoint would hide the cause of a failure: a full disk."""
+        with self.datastore.get_connection() as connection, connection.cursor() as cursor:
+            self._insert_stored_events(cursor, stored_events, **kwargs)
+
+
 @contextmanager
 def _through(sql: Sql) -> Iterator[None]:
     token = _SQL.set(sql)
@@ -51,7 +59,7 @@ def open_recorder(sql: Sql) -> PostgresApplicationRecorder:
     """The recorder, with the log's and the vault's tables made if they are missing."""
     datastore = _SharedDatastore("", "", "", "", "", schema="brain_log", originator_id_type="text")
     with _through(sql):
-        recorder = PostgresApplicationRecorder(datastore, events_table_name=CHANNEL)
+        recorder = _Recorder(datastore, events_table_name=CHANNEL)
         if sql.value("SELECT to_regclass('brain_log.events')") is None:
             sql.execute("CREATE SCHEMA brain_log; CREATE SCHEMA brain_vault")
             recorder.create_table()

@@ -25,21 +25,24 @@ class Writer:
         self._log = log
         self._queue: queue.Queue[_Queued | None] = queue.Queue()
         self._closed = False
+        self._closing = threading.Lock()
         self._thread = threading.Thread(target=self._serve, name="writer", daemon=True)
         self._thread.start()
 
     def submit(self, job: Callable[[Batch], T]) -> Future[T]:
         """The future resolves once the job's writes are on disk. A job that raises spoils no other."""
-        if self._closed:
-            raise Unavailable("The brain is shutting down. Try again in a moment.")
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
-        self._queue.put((job, future))
+        with self._closing:  # a job queued behind the end would never be answered
+            if self._closed:
+                raise Unavailable("The brain is shutting down. Try again in a moment.")
+            self._queue.put((job, future))
         return future
 
     def close(self) -> None:
-        self._closed = True
-        self._queue.put(None)
+        with self._closing:
+            self._closed = True
+            self._queue.put(None)
         self._thread.join()
 
     def _serve(self) -> None:

@@ -29,7 +29,7 @@ def test_every_operation_needs_its_scope(admin, missing):
     assert admin.do("list_tokens").total == 2
 
 
-def test_only_asking_querying_and_signing_out_write_without_the_write_scope():
+def test_only_asking_reading_and_signing_out_write_without_the_write_scope():
     writers = {name for name, each in catalog().items() if each.mode is not Mode.QUERY and each.scope is Scope.EXECUTE}
     assert writers == {
         "ask",
@@ -41,6 +41,7 @@ def test_only_asking_querying_and_signing_out_write_without_the_write_scope():
         "export_table",
         "run_query",
         "export_query",
+        "read_member_chat",
         "sign_out",
     }
 

@@ -1,0 +1,58 @@
+"""The log when its database is full, cut off or shut."""
+
+import threading
+from contextlib import ExitStack, closing
+
+import psycopg
+import pytest
+
+from adapters.postgres.database import Database
+from adapters.postgres.writer import Writer
+from domain.errors import Unavailable
+
+FULL = """
+    CREATE FUNCTION public.no_space() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+    CREATE TRIGGER no_space BEFORE INSERT ON brain_log.events EXECUTE FUNCTION public.no_space()
+"""
+END_THE_OTHERS = """SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid()"""
+
+
+def test_a_full_disk_is_named_and_writing_goes_on_once_there_is_space(admin, brain):
+    brain.database.execute(FULL)
+    with pytest.raises(Unavailable, match="disk is full"):
+        admin.do("create_group", name="Sales")
+    brain.database.execute("DROP TRIGGER no_space ON brain_log.events")
+    assert admin.do("create_group", name="Sales").version == 1
+
+
+def test_the_first_request_after_every_connection_was_cut_is_answered(new_database):
+    with closing(Database(new_database())) as database:
+        with ExitStack() as busy:
+            for _ in range(12):
+                busy.enter_context(database.connection())
+        with psycopg.connect(database.url) as other:
+            other.execute(END_THE_OTHERS)
+        assert database.value("SELECT 1") == 1
+
+
+def test_no_job_is_acknowledged_when_its_groups_connection_is_lost(brain):
+    started, gate = threading.Event(), threading.Event()
+    brain.writer.submit(lambda _: started.set() or gate.wait())
+    started.wait()
+    statements = (
+        "INSERT INTO brain_log.token_uses VALUES ('a', now())",
+        "SELECT pg_terminate_backend(pg_backend_pid())",
+    )
+    futures = [brain.writer.submit(lambda batch, each=each: batch.sql.execute(each)) for each in statements]
+    gate.set()
+    assert [type(each.exception()) for each in futures] == [Unavailable, Unavailable]
+
+
+def test_a_writer_that_closes_answers_what_it_took_and_refuses_the_rest(brain):
+    writer = Writer(brain.database, brain.log)
+    taken = writer.submit(lambda _: "done")
+    writer.close()
+    assert taken.result(0) == "done"
+    with pytest.raises(Unavailable, match="shutting down"):
+        writer.submit(lambda _: None)
