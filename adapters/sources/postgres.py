@@ -36,12 +36,21 @@ _SESSION = """
     SET DateStyle = 'ISO, YMD'; SET IntervalStyle = iso_8601; SET extra_float_digits = 1
 """
 _RELATIONS = """
-    SELECT n.nspname, c.relname, pn.nspname, p.relname
-    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    LEFT JOIN pg_inherits i ON i.inhrelid = c.oid
-    LEFT JOIN pg_class p ON p.oid = i.inhparent LEFT JOIN pg_namespace pn ON pn.oid = p.relnamespace
+    SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relispopulated AND n.nspname !~ '^pg_' AND n.nspname <> ALL(%s)
         AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
+        AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
+"""
+# Each partition or heir, at any depth, with the table at the top. Reading that one takes no right on them.
+_PARTS = """
+    WITH RECURSIVE parts(part, whole) AS (
+        SELECT inhrelid, inhparent FROM pg_inherits WHERE inhparent NOT IN (SELECT inhrelid FROM pg_inherits)
+        UNION SELECT inhrelid, whole FROM parts JOIN pg_inherits ON inhparent = part
+    )
+    SELECT n.nspname, c.relname, wn.nspname, w.relname FROM parts
+    JOIN pg_class c ON c.oid = part JOIN pg_namespace n ON n.oid = c.relnamespace
+    JOIN pg_class w ON w.oid = whole JOIN pg_namespace wn ON wn.oid = w.relnamespace
+    ORDER BY 1, 2, 3, 4
 """
 
 
@@ -71,8 +80,8 @@ class PostgresSource:
     def structure(self) -> Contract:
         with self._connection() as connection:
             found = connection.execute(_RELATIONS, [["information_schema", *OWN_SCHEMAS]]).fetchall()
-        partitions = {(row[0], row[1]): (row[2], row[3]) for row in found if row[3]}
-        return read_structure(self._engine, "postgres", [row[:2] for row in found if not row[3]], partitions)
+            parts = {row[:2]: row[2:] for row in connection.execute(_PARTS)}
+        return read_structure(self._engine, "postgres", found, parts)
 
     @contextmanager
     def read(self, query: Guarded, terms: Terms) -> Iterator[_Rows]:

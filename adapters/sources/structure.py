@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Engine, Inspector, inspect, types
 from sqlalchemy.engine import ObjectKind
 
+from domain.grants.belonging import stands
 from domain.sources.contract import Column, Contract, Dialect, Join, Kind, Table
 
 Relation = tuple[str, str]
@@ -28,7 +29,7 @@ _KINDS: tuple[tuple[type[Any], Kind], ...] = (
 def read_structure(
     engine: Engine, dialect: Dialect, readable: Collection[Relation], stands_for: dict[Relation, Relation]
 ) -> Contract:
-    """`stands_for` maps each partition to its table, which takes on the partitions' foreign keys."""
+    """`stands_for` maps each partition to its table, which takes on the foreign keys on columns that it has."""
     counts = Counter(relation for _, relation in readable)
     names = {key: key[1] if counts[key[1]] == 1 else ".".join(key) for key in sorted(readable)}
     with engine.connect() as connection, warnings.catch_warnings(action="ignore"):
@@ -37,8 +38,11 @@ def read_structure(
         schemas = sorted({schema for schema, _ in names})
         tables = [table for schema in schemas for table in _tables(inspector, schema, names)]
         related = names | {part: names[whole] for part, whole in stands_for.items() if whole in names}
-        joins = [join for schema in schemas for join in _joins(inspector, schema, default, related)]
-    return Contract(dialect, tuple(tables), tuple(dict.fromkeys(joins)), default_schema=default)
+        holding = sorted({schema for schema, _ in related})
+        joins = [join for schema in holding for join in _joins(inspector, schema, default, related)]
+    by_name = {table.name: table for table in tables}
+    standing = dict.fromkeys(join for join in joins if not stands_for or stands(join, by_name))
+    return Contract(dialect, tuple(tables), tuple(standing), default_schema=default)
 
 
 def _tables(inspector: Inspector, schema: str, names: dict[Relation, str]) -> list[Table]:

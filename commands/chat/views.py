@@ -92,7 +92,7 @@ def may_read(call: Call, turn: chat.Turn) -> bool:
 def view_of(call: Call, turn: chat.Turn, reader: Reader | None = None) -> TurnView:
     """The turn as the caller may see it now. Pass a `reader` to read their rights once for many turns."""
     if (reader or Reader(call)).sees(turn):
-        return _view(turn, _marked(turn.decoded() or Answer("failed", call.voice.say(_UNANSWERED[turn.state]))))
+        return _view(turn, _marked(turn, turn.decoded() or Answer("failed", call.voice.say(_UNANSWERED[turn.state]))))
     if turn.asker == call.actor.id:
         text = call.voice.say("This answer rests on data that you can no longer read. Ask again for what you can.")
         return replace(_view(turn, Answer("abstained", text)), withheld=True)
@@ -101,9 +101,10 @@ def view_of(call: Call, turn: chat.Turn, reader: Reader | None = None) -> TurnVi
     return replace(view, question=call.voice.say("Withheld"), correction=None, steps=(), withheld=True)
 
 
-def _marked(answer: Answer) -> Answer:
-    """A total over one person's rows must not pass for the company's."""
-    if not any(table.limited for table in answer.tables):
+def _marked(turn: chat.Turn, answer: Answer) -> Answer:
+    """A total over one person's rows must not pass for the company's, nor the names and dates that those rows lack."""
+    filtered = any(limits.filters for source in turn.briefed or () for limits in source.limits)
+    if not any(table.limited for table in answer.tables) and not (filtered and answer.status == "abstained"):
         return answer
     note = voice_of(answer.locale).say("This covers only the rows that you were granted.")
     return replace(answer, text=("\n\n" if answer.markdown else "\n").join([answer.text, note]))

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from functools import cached_property
 
+import msgspec
 from msgspec.structs import replace
 
 from commands.call import Call
 from commands.sources.access import usable_sources
 from commands.sources.executor import Executor
+from domain.chat.events import TURN, StepTaken
 from domain.errors import BrainError
+from domain.grants.belonging import reach
 from domain.grants.limits import cover
 from domain.sources.events import SourceRef
 from domain.sources.result import Result
@@ -33,14 +36,15 @@ class Reader:
         return all(map(self._covers, turn.briefed))
 
     def sees(self, turn: chat.Turn) -> bool:
-        """Whether they may see the question and the answer. Text that code wrote about tables rests on those alone."""
+        """Whether they may see the question and the answer. Text that code wrote rests on the queries alone."""
         if self.sees_all_of(turn):
             return True
         answer = turn.decoded()
         if not answer or not answer.tables or answer.markdown:
             return False
-        pairs = zip(answer.bases, answer.tables, strict=True)
-        return all(self._covers(basis.source) or self._reads_alike(basis.source, table) for basis, table in pairs)
+        briefed = {each.name: each for each in turn.briefed or ()}
+        read = [(briefed.get(each.source), each) for each in self._read_by(turn)]
+        return bool(read) and all(then and (self._covers(then) or self._reads_alike(then, rows)) for then, rows in read)
 
     def titled(self, conversations: list[chat.Conversation]) -> list[chat.Conversation]:
         """The conversations, without the titles that come from what is withheld.
@@ -56,12 +60,30 @@ class Reader:
         title = self._call.voice.say("Withheld")
         return [replace(each, title=title) if each.id in hidden else each for each in conversations]
 
+    def _read_by(self, turn: chat.Turn) -> list[Result]:
+        """Not only the tables shown: the notes on dates, ties and failed checks have queries of their own."""
+        recorded = self._call.brain.log.stream(self._call.sql, turn.tenant, TURN.name(turn.id))
+        steps = [each.event.exchange for each in recorded if isinstance(each.event, StepTaken)]
+        queries = [each for each in steps if each and each.request["kind"] == "query" and not each.failure]
+        return [msgspec.convert(each.result, Result) for each in queries]
+
     def _now(self, then: SourceRef) -> SourceRef | None:
         return next((each for each in self.sources if each.id == then.id), None)
 
     def _covers(self, then: SourceRef) -> bool:
         now = self._now(then)
-        return now is not None and cover(now.limits, then.limits)
+        return now is not None and cover(now.limits, then.limits) and not self._reaches_further(now, then)
+
+    def _reaches_further(self, now: SourceRef, then: SourceRef) -> bool:
+        """A join added since may carry the same row filter to a table that it did not limit then."""
+        filtered = {name for each in now.limits for name, _ in each.filters}
+        if not filtered or now.version == then.version:
+            return False
+        try:
+            new, old = (self._call.brain.library.whole(self._call.actor.tenant, each) for each in (now, then))
+            return new.joins != old.joins and not reach(filtered, new) <= reach(filtered, old)
+        except BrainError:
+            return True
 
     def _reads_alike(self, then: SourceRef, table: Result) -> bool:
         """Whether the reader would get the very same query, or may read every row and column that it touches."""

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from commands.access.users import user_with
 from commands.call import Call
+from commands.contracts.saving import require_unchanged
 from commands.grants.give import Grantee, give
 from commands.grants.groups import Address
 from commands.operation import Input, command, task
@@ -47,7 +48,12 @@ def grant_source(call: Call, request: GrantSource) -> Receipt:
     tables = None if request.tables is None else tuple(request.tables)
     written = Terms(tables, tuple(request.hidden_columns or ()), tuple((request.row_filters or {}).items()))
     terms = checked(written, contract)
-    return call.once(lambda unit: give(unit, request, "source", source.id, terms), Receipt).result()
+
+    def record(unit: Unit) -> Receipt:
+        require_unchanged(unit, source)
+        return give(unit, request, "source", source.id, terms)
+
+    return call.once(record, Receipt).result()
 
 
 class SetSourceOwner(Input, frozen=True):

@@ -15,6 +15,7 @@ from commands.operation import Input, command, query, task
 from commands.sources.access import manages
 from commands.sources.executor import Executor
 from commands.sources.library import secret_name
+from commands.sources.reach import require_filters_hold
 from commands.unit import Unit, new_id
 from domain.access.actor import FIRST_TENANT, Permission
 from domain.errors import Conflict, Forbidden, NotFound
@@ -64,7 +65,10 @@ def add_source(call: Call, request: AddSource) -> Drafted:
         contract = Drafter(languages(), call.brain.embedder.dictionary(), ask).draft(executor.contract, definitions)
 
     def save(unit: Unit) -> Drafted:
-        source_id = _register(unit, request.name, driver.location)
+        known = sources.by_name(unit.sql, unit.actor.tenant, request.name)
+        source_id = _register(unit, known, request.name, driver.location)
+        if known and (request.approve or not known.approved):
+            require_filters_hold(unit, known, contract)
         call.brain.log.vault.put(unit.sql, secret_name(source_id), url)
         version = unit.append(events.STREAM, source_id, [events.ContractDrafted(contract)]).version
         unit.append(events.STREAM, source_id, [events.ContractApproved(version)] * request.approve)
@@ -74,8 +78,7 @@ def add_source(call: Call, request: AddSource) -> Drafted:
     return call.once(save, Drafted).result()
 
 
-def _register(unit: Unit, name: str, location: str) -> str:
-    known = sources.by_name(unit.sql, unit.actor.tenant, name)
+def _register(unit: Unit, known: sources.Source | None, name: str, location: str) -> str:
     if known and known.location != location:
         raise Conflict("{name} is the name of another source, at {location}.", name=name, location=known.location)
     return known.id if known else unit.append(events.STREAM, new_id(), [events.SourceAdded(name, location)]).id
@@ -119,4 +122,7 @@ class ApproveContract(Input, frozen=True):
 @command(needs=Permission.CHAT)
 def approve_contract(unit: Unit, request: ApproveContract) -> Receipt:
     source = managed_source(unit, request.source)
-    return unit.append(events.STREAM, source.id, events.approve(request.version, source.latest, source.approved))
+    approval = events.approve(request.version, source.latest, source.approved)
+    draft = unit.brain.library.contract(unit.actor.tenant, SourceRef(source.id, source.name, source.latest))
+    require_filters_hold(unit, source, draft)
+    return unit.append(events.STREAM, source.id, approval)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from domain.errors import Refused
-from domain.sources.contract import Contract, Join
+from domain.sources.contract import Contract, Join, Table
 from domain.sources.derived import per_contract
 
 Chain = tuple[Join, ...]
@@ -48,3 +48,14 @@ def chains(table: str, filtered: Collection[str], contract: Contract) -> Iterato
         if not pending:
             return
     raise Refused("{name} belongs to a filtered table in too many ways to be read safely.", name=table)
+
+
+def reach(filtered: Collection[str], contract: Contract) -> set[Chain]:
+    """Every way in which these filters limit any table."""
+    return {chain for table in reached(filtered, contract) for chain in chains(table, filtered, contract)}
+
+
+def stands(join: Join, tables: Mapping[str, Table]) -> bool:
+    """Whether the tables have all the columns at both its ends."""
+    ends = ((join.child, join.child_columns), (join.parent, join.parent_columns))
+    return all(name in tables and {*columns} <= tables[name].by_name.keys() for name, columns in ends)

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from domain.errors import BrainError
-from domain.grants.belonging import reached
+from domain.grants.belonging import reached, stands
+from domain.grants.hidden_links import cut_off
 from domain.grants.limits import Limits
 from domain.grants.mentions import Unspoken
+from domain.grants.outline import SOME_ROWS, outline
 from domain.sources import formulas
-from domain.sources.contract import EVERY_FIGURE, Column, Contract, Join, Kind, Measure, Table, Unclear, Use
+from domain.sources.contract import EVERY_FIGURE, Column, Condition, Contract, Kind, Measure, Table, Unclear, Use
 from domain.sources.plan import Named
 from domain.sources.routes import routes
 
@@ -26,15 +28,17 @@ def restricted(whole: Contract, limits: Sequence[Limits]) -> Contract:
     tables = {each.name: table for each in whole.tables if (table := _table(each, grants))}
     mixed = _mixed_currencies(whole, tables)
     tables |= {name: _without_amounts(tables[name]) for name in mixed}
-    joins = tuple(join for join in whole.joins if _stands(join, tables))
+    joins = tuple(join for join in whole.joins if stands(join, tables))
     bare = Contract(whole.dialect, tuple(tables.values()), joins, default_schema=whole.default_schema)
     bare = _without_detours(whole, bare)
     meaning = _Meaning(whole, bare, set.intersection(*(filtered for _, filtered in grants)), mixed)
     conditions = tuple(each for each in whole.conditions if meaning.keeps(each.sql, each.table))
-    altered = {name for each in whole.conditions if each not in conditions for name in each.default_for}
+    pinned = _pinned(whole, conditions, tables)
+    conditions = tuple(each for each in conditions if each.default_for or not pinned & _tested(each))
     shown = replace(
         bare,
-        measures=tuple(each for each in whole.measures if each.name not in altered and meaning.keeps_measure(each)),
+        tables=tuple(_without_use(table, pinned) for table in bare.tables),
+        measures=tuple(each for each in whole.measures if meaning.keeps_measure(each)),
         conditions=conditions,
         checks=tuple(each for each in whole.checks if meaning.keeps(each.sql, each.table)),
     )
@@ -42,18 +46,38 @@ def restricted(whole: Contract, limits: Sequence[Limits]) -> Contract:
 
 
 def fixed_filters(whole: Contract, shown: Contract) -> dict[str, str]:
-    """Each table's fixed filter. A condition that holds for every figure joins it if the person cannot know it."""
-    known = {each.name for each in shown.conditions}
+    """Each table's fixed filter. A condition that holds for every figure joins it where no plan could apply it."""
     tests = [(table.name, table.filter) for table in whole.tables if table.filter]
-    tests += [(c.table, c.sql) for c in whole.conditions if EVERY_FIGURE in c.default_for and c.name not in known]
+    for default in (each for each in whole.conditions if EVERY_FIGURE in each.default_for and shown is not whole):
+        known = any(each.name == default.name for each in shown.conditions)
+        tests += cut_off(default, whole, shown) if known else [(default.table, default.sql)]
     return {name: " AND ".join(f"({sql}\n)" for table, sql in tests if table == name) for name, _ in tests}
+
+
+def _tested(condition: Condition) -> set[tuple[str, str | None]]:
+    return {(each.table, each.column) for each in formulas.fields_in(formulas.parse(condition.sql))}
+
+
+def _pinned(whole: Contract, kept: Sequence[Condition], tables: dict[str, Table]) -> set[tuple[str, str | None]]:
+    """The columns of the defaults that became fixed filters, which no longer give way to a question about them.
+
+    "Cancelled orders" would come to zero, so the assistant does not use such a column. Keys and labels must stay.
+    """
+    lost = [each for each in whole.conditions if EVERY_FIGURE in each.default_for and each not in kept]
+    needed = {(table.name, name) for table in tables.values() for name in (*table.key, *table.label, table.date)}
+    return {field for each in lost for field in _tested(each)} - needed
+
+
+def _without_use(table: Table, pinned: set[tuple[str, str | None]]) -> Table:
+    columns = (replace(c, use=Use.SECRET) if (table.name, c.name) in pinned else c for c in table.columns)
+    return replace(table, columns=tuple(columns))
 
 
 def _table(table: Table, grants: list[tuple[Limits, set[str]]]) -> Table | None:
     """A column keeps its statistics only if some grant gives all its rows."""
     given = {name for limits, _ in grants for name in limits.columns_of(table)}
     entire = {name for limits, filtered in grants if table.name not in filtered for name in limits.columns_of(table)}
-    columns = [each if each.name in entire else _bare(each) for each in table.columns if each.name in given]
+    columns = [each if each.name in entire else outline(each, table) for each in table.columns if each.name in given]
     if not columns:
         return None
     # Without its key, a row is told from its namesakes by all that is left of it.
@@ -65,22 +89,16 @@ def _table(table: Table, grants: list[tuple[Limits, set[str]]]) -> Table | None:
         label=tuple(name for name in table.label if name in given),
         date=table.date if table.date in given else None,
         currency=table.currency if table.currency in given else None,
-        rows=table.rows if entire else 0,
+        rows=table.rows if entire else SOME_ROWS,
         filter=None,
     )
-
-
-def _bare(column: Column) -> Column:
-    """Built up, not stripped down, so that a statistic added to columns later is withheld too."""
-    known = (column.name, column.kind, column.use, column.words, column.description)
-    return Column(*known, has_nulls=column.has_nulls, preferred=column.preferred)
 
 
 def _mixed_currencies(whole: Contract, tables: dict[str, Table]) -> set[str]:
     """The tables whose amounts can no longer be split by their own currency, or by their parent's."""
     priced = {table.name for table in whole.tables if table.currency}
     lost = {name for name in priced if name not in tables or not tables[name].currency}
-    cut = [join for join in whole.joins if join.parent in lost or (join.parent in priced and not _stands(join, tables))]
+    cut = [join for join in whole.joins if join.parent in lost or (join.parent in priced and not stands(join, tables))]
     return (lost | ({join.child for join in cut} - priced)) & tables.keys()
 
 
@@ -90,11 +108,6 @@ def _without_amounts(table: Table) -> Table:
 
 def _is_money(column: Column) -> bool:
     return column.use in (Use.AMOUNT, Use.LEVEL) and column.kind is not Kind.INTEGER
-
-
-def _stands(join: Join, tables: dict[str, Table]) -> bool:
-    ends = ((join.child, join.child_columns), (join.parent, join.parent_columns))
-    return all(name in tables and {*columns} <= tables[name].by_name.keys() for name, columns in ends)
 
 
 def _without_detours(whole: Contract, shown: Contract) -> Contract:
@@ -133,7 +146,11 @@ class _Meaning:
     def keeps_measure(self, measure: Measure) -> bool:
         if not self.keeps(measure.formula) or not self.keeps(measure.date or "TRUE"):
             return False
-        fields = [each for each in formulas.fields_in(formulas.parse(measure.formula)) if each.table in self.mixed]
+        used = formulas.fields_in(formulas.parse(measure.formula))
+        for default in (each for each in self.whole.conditions if measure.name in each.default_for):
+            if not self.keeps(default.sql, default.table, *(each.table for each in used)):
+                return False
+        fields = [each for each in used if each.table in self.mixed]
         if any(_is_money(self.whole.table(each.table).column(each.column or "")) for each in fields):
             return False
         try:
@@ -179,7 +196,7 @@ def _unclear(whole: Contract, shown: Contract) -> tuple[Unclear, ...]:
     lost = [Unclear(each.words or (each.name,), "") for each in whole.measures if each not in kept]
     lost += [Unclear(each.words, "") for each in whole.conditions if each not in kept]
     lost += [Unclear((each.phrase,), "") for each in whole.synonyms if unspoken.within(each.means)]
-    detours = [join for join in whole.joins if _stands(join, shown.by_name) and join not in shown.joins]
+    detours = [join for join in whole.joins if stands(join, shown.by_name) and join not in shown.joins]
     lost += [Unclear(whole.table(join.parent).words, "") for join in detours]
     return tuple(
         Unclear(words, unspoken.or_nothing(each.definition))

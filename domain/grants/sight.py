@@ -55,6 +55,7 @@ class Sight:
             )
             for node in nodes:
                 self._keep_grouping(node, table)
+                rows.args["from_"].this.set("only", node.args.get("only"))
                 source = self._fenced(rows) if granted else rows.copy()
                 node.replace(exp.Subquery(this=source, alias=node.args.get("alias"), joins=node.args.get("joins")))
         return granted is not None

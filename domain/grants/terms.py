@@ -28,6 +28,8 @@ def checked(terms: Terms, contract: Contract) -> Terms:
         condition(bound(sql, dict.fromkeys(attribute_names(sql), ("0",))), contract.table(name), contract)
     for name in {*(tables or ()), *filters}:
         _check_view(contract.table(name), tables or (), filters)
+    for name in tables or ():
+        _check_view_columns(contract.table(name), {_column(each, contract)[0] for each in hidden})
     return Terms(None if tables is None else tuple(tables), tuple(hidden), tuple(sorted(filters.items())))
 
 
@@ -36,6 +38,15 @@ def _check_view(table: Table, tables: Sequence[str], filters: Mapping[str, str])
     if table.view and filters and not (table.name in tables and table.name in filters):
         raise Refused(
             "{name} is a view. Beside row filters, it must be listed among the tables and have a filter of its own.",
+            name=table.name,
+        )
+
+
+def _check_view_columns(table: Table, narrowed: set[str]) -> None:
+    """A view may show any table's column under another name, or compute with it."""
+    if table.view and narrowed - {table.name}:
+        raise Refused(
+            "{name} is a view, and may show a hidden column under another name. Give it in a grant of its own.",
             name=table.name,
         )
 
@@ -55,9 +66,6 @@ def _unbound(terms: Terms, contract: Contract) -> Limits:
     """All that is the same for everyone who holds the grant."""
     terms = checked(terms, contract)
     hidden = {_column(name, contract) for name in terms.hidden_columns}
-    names = {column.lower() for _, column in hidden}
-    views = [contract.table(name) for name in terms.tables or () if contract.table(name).view]
-    hidden |= {(view.name, column) for view in views for column in view.by_name if column.lower() in names}
     columns = [
         (name, tuple(column for column in contract.table(name).by_name if (name, column) not in hidden))
         for name in sorted({table for table, _ in hidden})

@@ -16,6 +16,7 @@ from commands.sources.access import usable_source, usable_sources
 from domain.access.actor import Sensitivity, operator
 from domain.errors import Conflict, Forbidden, Invalid, NotFound, Refused
 from domain.grants.events import Terms
+from domain.grants.outline import SOME_ROWS
 from domain.grants.terms import checked
 from domain.sources.contract import EVERY_FIGURE, Check, Condition, Synonym
 from domain.sources.events import STREAM, ConsoleQueried, ContractApproved, ContractDrafted
@@ -221,11 +222,11 @@ def test_two_grants_never_give_the_rows_of_one_with_the_columns_of_the_other(any
     with pytest.raises(Refused, match="No one grant"):
         rows(sam, "SELECT city FROM customers ORDER BY credit_limit")
     customers = contract_of(sam).table("customers")
-    assert (customers.column("credit_limit").highest, bool(customers.column("city").samples)) == (None, True)
+    assert (customers.column("credit_limit").highest, bool(customers.column("city").samples)) == ("2", True)
 
 
 def test_a_view_is_no_way_round_a_filter_or_a_hidden_column(admin, sam, new_database):
-    url = new_database(SHOP + "CREATE VIEW everyone AS SELECT name, country, credit_limit FROM customers")
+    url = new_database(SHOP + "CREATE VIEW everyone AS SELECT name, country, credit_limit AS headroom FROM customers")
     admin.do("add_source", name="shop", url=url, approve=True)
     grant(admin, sam, row_filters=FRENCH)
     grant(admin, sam, hidden_columns=["customers.credit_limit"])
@@ -234,7 +235,9 @@ def test_a_view_is_no_way_round_a_filter_or_a_hidden_column(admin, sam, new_data
     with pytest.raises(Refused, match="is a view"):
         grant(admin, sam, tables=["customers", "everyone"], row_filters=FRENCH)
     filters = FRENCH | {"everyone": "country = 'Italy'"}
-    grant(admin, sam, tables=["everyone"], row_filters=filters, hidden_columns=["customers.credit_limit"])
+    with pytest.raises(Refused, match="under another name"):
+        grant(admin, sam, tables=["everyone"], row_filters=filters, hidden_columns=["customers.credit_limit"])
+    grant(admin, sam, tables=["everyone"], row_filters=filters, hidden_columns=["everyone.headroom"])
     assert rows(sam, "SELECT * FROM everyone") == [["Kestrel Deli", "Italy"]]
 
 
@@ -274,7 +277,7 @@ def test_a_restricted_contract_holds_no_sample_count_or_word_of_what_is_kept_bac
     text = msgspec.json.encode(contract).decode().lower()
     assert [word for word in ("larkspur", "torino", "credit", "supplier", "listprice", "2024") if word in text] == []
     assert (contract.glossary, contract.synonyms) == (("Be kind.",), (Synonym("turnover", "revenue"),))
-    assert [contract.table(name).rows for name in tables] == [0, 0, 0, 4]
+    assert [contract.table(name).rows for name in tables] == [SOME_ROWS] * 3 + [4]
 
 
 def test_a_measure_that_loses_a_column_is_declined_and_never_read_as_another(shop, sam):
