@@ -175,9 +175,9 @@ class Languages:
         groups = [
             [(code.lower(),), *(phrase(names[code]) for names in locales)] for code in locales[0] if code.isalpha()
         ]
-        merged = {group[1]: set(group) for group in groups}
+        merged = {group[1]: set(group) for group in groups}  # by English name, which is how the packs name them
         for first, *others in (_phrases(group) for pack in self._packs.values() for group in pack.meanings.places):
-            next((each for each in merged.values() if first in each), merged.setdefault(first, {first})).update(others)
+            merged.setdefault(first, {first}).update(others)
         known: dict[Phrase, frozenset[Phrase]] = {}
         for names in merged.values():
             known |= {name: known.get(name, frozenset()) | names for name in names}
