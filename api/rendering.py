@@ -16,8 +16,10 @@ from api.assets import asset_url
 from api.gateway import Http, Visit
 from api.navigation import NAVIGATION, STAFF
 from commands.brain import voice_of
+from commands.chat.refine import plans_without
 from domain.access.actor import Permission
 from domain.chat.cells import shown_rows
+from domain.chat.charts import chart_of
 from domain.voice import LOCALES, Locale, Voice
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable(["image", "link", "autolink", "reference"])
@@ -40,6 +42,8 @@ def _templates(locale: Locale) -> jinja2.Environment:
         "lucide": lucide,
         "Permission": Permission,
         "STAFF": STAFF,
+        "chart_of": chart_of,
+        "plans_without": plans_without,
     }
     environment.filters |= {
         "markdown": lambda text: Markup(_MARKDOWN.render(text)),

@@ -12,20 +12,16 @@ from api.gateway import Http, Visit, visit_of
 from api.operations import file_response
 from api.pages.forms import form_fields
 from api.rendering import render
-from commands.chat.refine import plans_without
 from domain.access.actor import Permission
-from domain.chat.charts import chart_of
 
 _PAGE = 50
-# What chat/turn.html needs to draw charts and to offer filters for removal.
-TURN_TOOLS: dict[str, Any] = {"chart_of": chart_of, "plans_without": plans_without}
 
 
 @get("/")
 async def new_chat(request: Http) -> Response[Any]:
     visit = await visit_of(request)
     if not visit.actor.may(Permission.CHAT):
-        return Redirect("/account", status_code=303)
+        return Redirect("/history" if visit.actor.may(Permission.AUDIT) else "/account", status_code=303)
     return render(visit, "chat/page.html", conversation=None, sources=(await visit.call("list_sources")).items)
 
 
@@ -33,7 +29,7 @@ async def new_chat(request: Http) -> Response[Any]:
 async def conversation(request: Http, conversation_id: FromPath[str]) -> Response[str]:
     visit = await visit_of(request)
     shown = await visit.call("get_conversation", conversation_id=conversation_id)
-    return render(visit, "chat/page.html", conversation=shown, **TURN_TOOLS)
+    return render(visit, "chat/page.html", conversation=shown)
 
 
 @get("/chats")
@@ -78,7 +74,7 @@ async def remove_filter(request: Http, turn_id: FromPath[str]) -> Response[str]:
 @get("/turns/{turn_id:str}")
 async def turn(request: Http, turn_id: FromPath[str]) -> Response[str]:
     visit = await visit_of(request)
-    return render(visit, "chat/one_turn.html", turn=await visit.call("get_turn", turn_id=turn_id), **TURN_TOOLS)
+    return render(visit, "chat/one_turn.html", turn=await visit.call("get_turn", turn_id=turn_id))
 
 
 @get("/turns/{turn_id:str}/how")

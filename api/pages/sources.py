@@ -19,7 +19,7 @@ from domain.voice import translatable
 list_page(Entry(10, translatable("Sources"), "database", "/sources", Permission.CHAT))
 
 
-_TABS = ("definitions", "entities", "joins", "notes")
+_TABS = ("definitions", "entities", "joins", "notes", "models")
 _ADDABLE: tuple[Part, ...] = ("measure", "condition", "check", "synonym", "join")
 _FORMS: tuple[Part, ...] = (*_ADDABLE, "entity", "column", "unclear")
 _ALL = 1000
@@ -38,9 +38,9 @@ async def contract(request: Http, name: FromPath[str]) -> Response[str]:
     visit, tab = await visit_of(request), request.query_params.get("tab")
     review = await visit.call("review_contract", source=name)
     proposals = await visit.call("list_synonym_proposals", source=name)
-    return render(
-        visit, "sources/contract.html", review=review, proposals=proposals, tab=tab if tab in _TABS else _TABS[0]
-    )
+    trust = await visit.call("list_trust", source=name) if tab == "models" else []
+    tab = tab if tab in _TABS else _TABS[0]
+    return render(visit, "sources/contract.html", review=review, proposals=proposals, trust=trust, tab=tab)
 
 
 @get("/sources/{name:str}/edit/{part:str}")

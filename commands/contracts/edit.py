@@ -20,6 +20,7 @@ from domain.sources.drafting.draft import Drafter
 from domain.sources.drafting.profile import SAMPLED_ROWS
 from domain.sources.editing import edits
 from domain.sources.editing.changes import Removable
+from domain.sources.editing.defining import defined
 from domain.sources.editing.edits import tidy
 from domain.sources.events import SourceRef
 from domain.sources.result import Cell
@@ -219,10 +220,10 @@ class AddDefinition(Edit, frozen=True):
 @task(needs=Permission.CHAT)
 def add_definition(call: Call, request: AddDefinition) -> Edited:
     source = managed_source(call, request.source)
-    executor = Executor.of(call, SourceRef(source.id, source.name, request.version))
+    executor = Executor.of(call, SourceRef(source.id, source.name, request.version), fixed=False)
 
     def ask(sql: exp.Query) -> list[list[Cell]]:
         return executor.run(sql.sql(executor.contract.dialect), limit=SAMPLED_ROWS).rows
 
     drafter = Drafter(languages(), call.brain.embedder.dictionary(), ask)
-    return edited(call, request, lambda contract: drafter.define(contract, tidy(request.definition.splitlines())))
+    return edited(call, request, lambda contract: defined(drafter, contract, tidy(request.definition.splitlines())))

@@ -31,7 +31,7 @@ def serve(host: str, port: int) -> None:
 def demo(port: int) -> None:
     """Serve a made-up company, and print a link that signs you in."""
     from ops import serve as server
-    from ops.demo.install import DEMO_USER, install
+    from ops.demo.install import AGENT_USER, DEMO_USER, STAFF_USER, install
     from ops.settings import APP, Settings
 
     settings = Settings.from_environment(f"{APP}-demo")
@@ -41,8 +41,17 @@ def demo(port: int) -> None:
         opened(settings, serving=True, quiet=True) as brain,
     ):
         install(brain)
-        link = as_operator(brain, "create_sign_in_link", email=DEMO_USER).secret
-        server.serve(brain, claimed, lambda: click.echo(f"\nSign in: {server.address_of(claimed)}/sign-in/{link}\n"))
+        admin, agent, staff = (
+            f"{server.address_of(claimed)}/sign-in/{as_operator(brain, 'create_sign_in_link', email=email).secret}"
+            for email in (DEMO_USER, AGENT_USER, STAFF_USER)
+        )
+        others = (
+            "To see it as someone else, open one of these in a private window:\n"
+            f"  An agent, who sees only their own customers: {agent}\n"
+            f"  Staff, who can read the agent's chats:       {staff}\n"
+        )
+        greeting = f"\n{click.style('Sign in:', bold=True)} {admin}\n\n{click.style(others, dim=True)}"
+        server.serve(brain, claimed, lambda: click.echo(greeting))
 
 
 COMMANDS = (serve, demo)
