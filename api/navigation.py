@@ -11,6 +11,7 @@ class Entry(NamedTuple):
     """Entries are shown by `place`. Those from `STAFF` on stand together under one heading.
 
     `badge` is the path of a number to show beside the label, fetched after the page and again each minute.
+    `also` starts the paths of other pages that belong to this entry.
     """
 
     place: int
@@ -19,6 +20,7 @@ class Entry(NamedTuple):
     path: str
     needs: Permission
     badge: str = ""
+    also: str | None = None
 
 
 STAFF = 100

@@ -43,6 +43,7 @@ def handle(request: Http, error: Exception) -> Response[Any]:
     if is_page(request) and status == 401:
         return Redirect("/sign-in", status_code=303)
     if is_page(request):
+        detail = "" if detail == HTTPStatus(status).phrase else detail  # the page's title says it, and translated
         return render_for_stranger(request, "error.html", status, code=status, detail=detail)
     problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else dict(getattr(error, "headers", None) or {})

@@ -41,7 +41,8 @@ document.addEventListener("said", ({ detail }) => detail.value && toast(detail.v
 
 function markCurrentPage() {
   for (const link of document.querySelectorAll("nav a.nav-item, .me a")) {
-    link.ariaCurrent = location.pathname.startsWith(link.pathname) ? "page" : null;
+    const paths = [link.pathname, link.dataset.also ?? link.pathname];
+    link.ariaCurrent = paths.some((path) => location.pathname.startsWith(path)) ? "page" : null;
   }
   $(".nav-group:has([aria-current])")?.setAttribute("open", "");
   const chat = $(".history [aria-current]");

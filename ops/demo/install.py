@@ -66,7 +66,7 @@ def _add_colleagues(brain: Brain) -> None:
 
     if any(group.name == _OFFICE and group.members for group in invoke(brain, actor, "list_groups").items):
         return
-    once("add_user", email=AGENT_USER, name="Agent")
+    once("add_user", email=AGENT_USER, name="Giulia Ferraro")
     once("set_attribute", email=AGENT_USER, name="agent_code", values=["A01"])
     once("create_group", name=_AGENTS)
     once("add_member", group=_AGENTS, email=AGENT_USER)
@@ -75,7 +75,7 @@ def _add_colleagues(brain: Brain) -> None:
     for group, terms in _GRANTS.items():
         if group not in granted:
             once("grant_source", group=group, source=SOURCE, **terms)
-    once("add_user", email=STAFF_USER, role="staff", name="Staff")
+    once("add_user", email=STAFF_USER, role="staff", name="Paolo Rinaldi")
     once("add_member", group=_OFFICE, email=STAFF_USER)
 
 

@@ -1,6 +1,9 @@
+from importlib.resources import files
+
 import pytest
 from playwright.sync_api import expect
 
+from commands.assistant.effects import Effect
 from tests.commands.test_tables import MANY
 from tests.commands.test_turns import TWO_READINGS
 from tests.support.installation import add_person
@@ -126,3 +129,24 @@ def test_an_answer_has_a_chart_a_click_removes_its_period_and_the_chat_gets_its_
     page.reload()
     expect(page.locator(".chart")).to_have_count(2)
     expect(page.locator(".question").last).to_have_text("The same, without “2024”")
+
+
+def test_an_unfinished_period_gets_its_caveats_and_a_like_for_like_table(shop, browse):
+    page = browse(shop)
+    ask(page, "revenue in 2024 vs 2023")
+    expect(page.locator(".result")).to_have_count(2)
+    expect(page.locator(".caveats li").last).to_contain_text("Like for like")
+    expect(page.locator(".answer .text")).not_to_contain_text("incomplete")
+    assert page.locator(".chip.freshness").first.get_attribute("title").startswith("read ")
+
+
+def test_an_auditor_starts_at_the_history(shop, brain, browse):
+    page = browse(add_person(brain, "audit@example.com", "auditor"))
+    expect(page.locator("#heading")).to_have_text("History")
+
+
+def test_every_kind_of_step_has_a_name_in_the_workings():
+    template = files("api").joinpath("templates/chat/how.html").read_text("utf-8")
+    kinds = {each.__struct_config__.tag for each in Effect.__subclasses__() if each.__module__.startswith("commands.")}
+    assert "trust" in kinds
+    assert {kind for kind in kinds if f"'{kind}': _(" not in template} == set()

@@ -31,6 +31,7 @@ def test_an_admin_makes_a_group_grants_it_some_rows_and_sees_what_a_member_then_
     expect(page.get_by_text("Until")).to_contain_text("2999")
 
     page.goto(f"/access/{member.actor.id}")
+    expect(page.locator("nav [aria-current]")).to_have_text("People")
     expect(page.get_by_text("No rows until agent_code is set")).to_be_visible()
     page.get_by_label("Name", exact=True).fill("agent_code")
     page.get_by_label("Values").fill("S")
@@ -76,6 +77,7 @@ def test_staff_read_a_members_chat_with_nothing_to_press_and_members_open_no_sta
     shop.do("grant_source", email=staff.email, source="shop")
     page.reload()
     expect(page.get_by_role("cell", name="Kestrel Deli")).to_be_visible()
+    expect(page.locator(".chart")).to_contain_text("Kestrel Deli")
     expect(page.locator(".thread :is(form, a, [hx-get], [hx-post]):visible")).to_have_count(0)
     page = browse(member)
     paths = ("/groups", "/grants", "/grants/new", "/console", "/member-chats", f"/access/{member.actor.id}")

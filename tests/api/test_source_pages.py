@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.commands.test_contracts import UNCLEAR, edit, latest
 from tests.support.installation import add_person, rows_of
+from tests.support.trust import DECLINES, make_trusted
 
 
 def test_an_admin_adds_a_source_resolves_what_was_unclear_and_approves_it(admin, browse, shop_url):
@@ -91,3 +92,16 @@ def test_someone_who_may_only_ask_is_shown_no_contract(shop, brain, address):
             client.get(f"/sources/shop/edit/{part}").status_code
             for part in ("measure", "condition", "check", "join", "synonym")
         } == {200}
+
+
+def test_the_owner_sees_what_the_model_may_do_and_tests_it_again(shop, brain, model, browse):
+    page = browse(shop)
+    page.goto("/sources/shop?tab=models")
+    expect(page.locator(".item")).to_contain_text("No model has been tested")
+    make_trusted(brain, model, sql=True)
+    page.reload()
+    expect(page.locator(".item")).to_contain_text("Writes plans and SQL")
+    model.script = [DECLINES] * 20
+    page.get_by_role("button", name="Test the model").click()
+    expect(page.locator("#panel")).to_contain_text("0 of 3 right", timeout=30_000)
+    expect(page.locator(".item")).to_contain_text("Chooses between readings")

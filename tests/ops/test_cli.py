@@ -82,6 +82,9 @@ def test_the_real_model_chooses_a_reading_and_the_rows_are_right_with_loopback_o
 def test_the_demo_signs_in_answers_rightly_and_stops_cleanly(cli):
     server = cli.start("demo", "--port", "0")
     link = link_printed_by(server)
+    colleagues = [link_printed_by(server) for _ in range(2)]
+    pages = [httpx.get(each, trust_env=False, follow_redirects=True).text for each in colleagues]
+    assert ["/console" in page for page in pages if "New chat" in page] == [False, True]
     with httpx.Client(
         base_url=link.partition("/sign-in")[0], trust_env=False, follow_redirects=True, timeout=60
     ) as client:
