@@ -72,8 +72,9 @@ def _bench(brain: Brain, name: str, *, quietly: bool) -> None:
 
     try:
         for each in as_operator(brain, "bench_model", source=name):
-            marks = f"plans {each.plans.right}/{each.plans.asked}, SQL {each.sql.right}/{each.sql.asked}"
-            click.echo(f"{each.model}: {marks}. It may {_FREEDOMS[each.freedom]}.")
+            scores = {"plans": each.plans, "SQL": each.sql}
+            marks = ", ".join(f"{kind} {score.right}/{score.asked}" for kind, score in scores.items() if score.asked)
+            click.echo(f"{each.model}: {marks or 'no question could be made'}. It may {_FREEDOMS[each.freedom]}.")
     except Unavailable as error:
         if not quietly:
             raise
