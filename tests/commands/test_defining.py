@@ -36,3 +36,10 @@ def test_what_holds_unasked_outlives_other_edits(shop):
     edit(shop, "add_definition", definition=FREIGHT_TOO)
     (real,) = (each for each in latest(shop).contract.conditions if each.name == "real")
     assert real.default_for == ("*", "units")
+
+
+def test_a_condition_defined_again_still_holds_unasked(shop):
+    edit(shop, "set_condition", name="late", table="orders", sql="orders.freight > 0", default_for=["units"])
+    edit(shop, "add_definition", definition="An order is late when its shipped date is after its order date.")
+    (late,) = (each for each in latest(shop).contract.conditions if each.name == "late")
+    assert ("order_date" in late.sql, late.default_for) == (True, ("units",))
