@@ -78,7 +78,7 @@ class Language:
         self.rewrites = {phrase(text): means for text, means in pack.rewrites.items()}
         self.verbs = frozenset(tuple(map(self.stem, each)) for each in _phrases(pack.verbs))
         self.trading = frozenset(tuple(map(self.stem, each)) for each in _phrases(pack.trading))
-        self.negation = pack.cues["not"].partition(",")[0]
+        self.negation = pack.cues["un"]
         self.connectors = frozenset(each[0] for name in ("of", "own") for each in _phrases(pack.cues.get(name, "")))
         listed = (*self.fillers, *self.cues, *self.time, *self.rewrites, *_phrases(pack.verbs))
         self.words = frozenset(word for each in listed for word in each) | self.months.keys() | self.numbers.keys()

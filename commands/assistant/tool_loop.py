@@ -123,4 +123,4 @@ def _conclude(turn: Turn, consulted: list[Consultation], work: _Work, text: str)
     numerals = languages().by_code[turn.voice.language].numbers.keys() - {"one"}
     if text and whole and is_grounded(text, tables, said, turn.voice.decimal_mark, numerals):
         return Answer("answered", text, tables, bases, export=work.export, markdown=True)
-    return Answer("answered", "\n".join([*said[1:], *missing]), tables, bases, export=work.export)
+    return Answer("answered", "\n\n".join([*said[1:], *missing]), tables, bases, export=work.export)

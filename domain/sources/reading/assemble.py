@@ -135,6 +135,9 @@ def _threshold_picks_rows(reading: Reading, draft: Draft) -> None:
 
 def _rows_of_details(reading: Reading, draft: Draft) -> None:
     """A price or a phone number is shown beside whose it is. A list of countries needs no such thing."""
+    listed = [each.field for each in draft.filters if isinstance(each, Among) and each.plan.limit != 1]
+    if listed and draft.shown and not draft.rows and not draft.all_figures:
+        draft.shown.insert(0, listed[0])
     details = [each for each in draft.shown if (each.column and not each.grain) or each.since]
     loose = [each for each in details if not any(reading.routes.reaches_one(rows, each.table) for rows in draft.rows)]
     uses = {reading.contract.table(each.table).column(each.column or "").use for each in loose}

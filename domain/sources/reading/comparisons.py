@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import date
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -114,7 +115,9 @@ def portion(reading: Reading, draft: Draft) -> None:
     draft.filters = [each for each in draft.filters if each not in part]
     if part and len(draft.shown) == 1 and not draft.ranks and describes(reading, draft.shown[0].table, part[0]):
         draft.mentioned.append(draft.shown.pop())  # in "Italian brands as a share of sales" the brands are the part
-    if not part and not draft.by and len(draft.periods) == 1:
+    kinds = [item.kind for item in reading.items]
+    whole_period = any(pair == ("of", "period") for pair in pairwise(kinds))  # "% of 2024 sales" lacks its part
+    if not part and not draft.by and len(draft.periods) == 1 and not whole_period:
         part = [during(draft.periods.pop())]
     if not part and not draft.by:
         raise Unreadable

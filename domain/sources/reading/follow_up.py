@@ -26,9 +26,7 @@ def continues(reading: Reading, said: Sequence[Item]) -> bool:
     subjects = ("figure", "entity", "quantity", "text", "date", "key", "unit")
     narrows = ("only" in kinds or kinds[:1] in (["not"], ["except"])) and not reading.has("figure", "rank", "threshold")
     marked = narrows or kinds[:1] in (["and"], ["only"], ["but"], ["by"], ["per"], ["sort"]) or "again" in kinds
-    refers = reading.has(*subjects) and any(
-        isinstance(item, Test) and isinstance(item.filter, Among) for item in reading.items
-    )
+    refers = any(isinstance(item, Test) and isinstance(item.filter, Among) for item in reading.items)
     return (
         reading.previous is not None and "fresh" not in kinds and not refers and (marked or not reading.has(*subjects))
     )
@@ -51,6 +49,10 @@ def edited(reading: Reading) -> Plan:
         and plan.limit
     ):
         return assemble(_with_context(reading, plan, draft))  # "and the price?"
+    about = {field.table for each in draft.filters for field in tested_fields(each, reading.contract)}
+    for each in draft.mentioned if not draft.figures else ():
+        if not any(reading.routes.reaches_one(each.table, table) for table in about if table):
+            raise Unreadable  # a thing that no edit would use
     for step in (_refiltered, _refigured, _regrouped, _reranked):
         plan = step(reading, plan, draft)
     if plan == reading.previous:

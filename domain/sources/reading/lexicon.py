@@ -175,6 +175,8 @@ def _fit(term: _Term, said: list[tuple[str, Stems, Stems]], language: Language) 
     lost = [place for place, stems in enumerate(term.stems) if place not in places and not stems & term.optional]
     if lost and (own_last := said[-1][1] & term.optional) and not own_last & term.stems[places[-1]]:
         return None  # in "shipped orders", the orders are not whose date it is but what is asked for
+    if lost == [len(term.stems) - 1] and isinstance(term.item, Attribute) and term.item.use is Use.KEY:
+        return None  # without its "id", a key's name is that of the thing itself
     cost += 0.1 * (len(missing) - len(lost))
     headless = len(term.stems) - 1 in lost and not term.bland
     cost += _MISSING * len(lost) + _HEADLESS * headless + _REORDERED * (places != sorted(places))

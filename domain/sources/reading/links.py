@@ -43,6 +43,7 @@ _SPREAD = 1.3
 _FAR = 8
 _FEW_VALUES = 30
 _RARE = {
+    "un": 0.1,
     "any": 0.3,
     "method": 0.9,
     "higher": 0.15,

@@ -3,6 +3,7 @@
 from domain.sources.reading.rules import bounds, durations, figures, filters, naming, negations, ranking, references
 
 _PHRASES = (
+    negations.opposite,
     bounds.percentage,
     bounds.bound,
     bounds.bounds,
@@ -26,6 +27,7 @@ _CLAUSES = (
     negations.with_some,
     filters.either,
     negations.excluded,
+    negations.none_at_all,
     negations.negation,
     filters.traded,
 )

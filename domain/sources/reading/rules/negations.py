@@ -61,6 +61,18 @@ def _has_some(column: Attribute) -> Filter:
     )
 
 
+@rule("un (filter|date)")
+def opposite(reading: Reading, what: list[Test | Attribute]) -> Items:
+    """ "Unpaid" turns round one word, and not the rest of its clause."""
+    return [Test(_negated(_has_some(what[0]) if isinstance(what[0], Attribute) else what[0].filter))]
+
+
+@rule("(not verb) (?:figure|quantity) (?=$|stop|in|of|period)")
+def none_at_all(reading: Reading, never: list[Cue]) -> Items:
+    """ "Have not sold a single copy" is "have not sold"."""
+    return never if never[1].trade else None
+
+
 @rule("except (?:glue|them)* (entity? glue*) (filter|period)")
 def excluded(reading: Reading, rows: list[Item], what: list[Test | When]) -> Items:
     """ "Excluding customers in France"."""
