@@ -23,6 +23,7 @@ from domain.access.sign_ins import ATTEMPTS
 from domain.chat.events import CONVERSATION, TURN
 from domain.events import Recorded
 from domain.grants.events import READING, ChatRead
+from domain.sources.events import CONSOLE, ConsoleQueried
 from projections.chat import queries as chat
 from projections.company import queries as settings
 from projections.people import queries as people
@@ -52,12 +53,19 @@ def _source(call: Call, subject: str) -> bool:
     )
 
 
+def _console(call: Call, subject: str) -> bool:
+    """A query may name anything in its source."""
+    event = call.brain.log.stream(call.sql, call.actor.tenant, CONSOLE.name(subject))[0].event
+    return isinstance(event, ConsoleQueried) and _source(call, event.source_id)
+
+
 # A history grant opens the streams that are about the tenant's own administration. A guarded one also needs the right
 # to read its subject elsewhere. Any other stays shut, so a new kind of stream shows nothing until it is listed here.
 _ADMINISTRATIVE = frozenset(
     {"attributes", "company", "credential", "grant", "group", "sign_in_policy", "user", "workspace"}
 ) | {READING.kind, ATTEMPTS.kind}
 _GUARDED: dict[str, Callable[[Call, str], bool]] = {
+    "console": _console,
     "conversation": _conversation,
     "inbox": _own,
     "source": _source,

@@ -91,8 +91,9 @@ def may_read(call: Call, turn: chat.Turn) -> bool:
 
 def view_of(call: Call, turn: chat.Turn, reader: Reader | None = None) -> TurnView:
     """The turn as the caller may see it now. Pass a `reader` to read their rights once for many turns."""
-    if (reader or Reader(call)).sees(turn):
-        return _view(turn, _marked(turn, turn.decoded() or Answer("failed", call.voice.say(_UNANSWERED[turn.state]))))
+    if (reader := reader or Reader(call)).sees(turn):
+        answer = turn.decoded() or Answer("failed", call.voice.say(_UNANSWERED[turn.state]))
+        return _view(turn, _marked(turn, replace(answer, bases=tuple(map(reader.basis, answer.bases)))))
     if turn.asker == call.actor.id:
         text = call.voice.say("This answer rests on data that you can no longer read. Ask again for what you can.")
         return replace(_view(turn, Answer("abstained", text)), withheld=True)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from commands.call import Call
 from commands.sources.access import usable_sources
 from commands.sources.executor import Executor
+from domain.chat.answer import Basis, Facet
 from domain.chat.events import TURN, StepTaken
 from domain.errors import BrainError
 from domain.grants.belonging import reach
@@ -45,6 +46,13 @@ class Reader:
         briefed = {each.name: each for each in turn.briefed or ()}
         read = [(briefed.get(each.source), each) for each in self._read_by(turn)]
         return bool(read) and all(then and (self._covers(then) or self._reads_alike(then, rows)) for then, rows in read)
+
+    def basis(self, basis: Basis) -> Basis:
+        """Under wider grants than theirs, it would tell them the asker's limits and the owner's own definitions."""
+        if self._covers(basis.source) or not (now := self._now(basis.source)):
+            return basis
+        facets = [Facet(each.kind, each.text) if each.kind == "measure" else each for each in basis.facets]
+        return Basis(replace(basis.source, limits=now.limits), basis.plan, tuple(facets))
 
     def titled(self, conversations: list[chat.Conversation]) -> list[chat.Conversation]:
         """The conversations, without the titles that come from what is withheld.

@@ -75,3 +75,11 @@ def test_a_history_grant_does_not_make_an_auditor(brain, admin):
     admin.do("grant_access", email=staff.email, kind="history")
     with pytest.raises(Forbidden):
         staff.do("list_events")
+
+
+def test_a_console_query_is_shown_only_to_those_who_may_read_all_of_its_source(shop, auditor):
+    shop.do("run_query", source="shop", sql="SELECT name FROM customers")
+    for person in (shop, auditor):
+        shop.do("grant_access", email=person.email, kind="history")
+    assert contents(shop, tag="console.")[0]["sql"] == "SELECT name FROM customers"
+    assert contents(auditor, tag="console.") == [None]

@@ -151,3 +151,13 @@ def test_limits_hold_on_partitions_and_heirs_at_any_depth_and_in_any_schema(admi
     for table in ("visits_24", "parts.leaf", "chains"):
         with pytest.raises(Refused, match="no table"):
             rows(sam, f"SELECT count(*) FROM {table}")
+
+
+def test_staff_who_may_read_an_answer_learn_nothing_else_of_its_askers_grants(shop, brain, sam):
+    member = add_person(brain, "member@example.com")
+    grant(shop, member, hidden_columns=["customers.city"], row_filters={"customers": "name = 'Larkspur'"})
+    grant(shop, sam, tables=["products"])
+    asked = member.ask("how many products")
+    (turn,) = sam.do("read_member_chat", conversation_id=asked.conversation_id).conversation.turns
+    text = msgspec.json.encode(turn).decode()
+    assert (rows_of(turn), "Larkspur" in text, "credit_limit" in text) == ([[4]], False, False)
