@@ -21,7 +21,7 @@ from commands.invoke import Payload, begin
 from commands.operation import Mode
 from domain.access.actor import Actor
 from domain.access.credentials import Kind
-from domain.errors import Forbidden, Unauthenticated
+from domain.errors import Forbidden, Unauthenticated, Unavailable
 
 Http = Request[Any, Any, Any]
 ENROLMENT = "/two-step"
@@ -47,7 +47,10 @@ class Gateway:
 
     async def call(self, actor: Actor, name: str, payload: Payload, key: str | None = None) -> Any:
         threads = self._slow if find(name).mode is Mode.TASK else self._quick
-        return await asyncio.wrap_future(begin(self.brain, actor, name, payload, key, threads))
+        try:
+            return await asyncio.wrap_future(begin(self.brain, actor, name, payload, key, threads))
+        except asyncio.CancelledError:
+            raise Unavailable("The brain is shutting down. Try again in a moment.") from None
 
     async def visit(self, request: Http) -> Visit:
         """A bearer token, or else a signed session cookie with its CSRF token on anything but a GET."""

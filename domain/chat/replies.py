@@ -33,6 +33,9 @@ def no_sources(voice: Voice) -> Answer:
 def not_understood(voice: Voice, readings: Readings) -> Answer:
     if readings.needs_seasons:
         return Answer("clarify", voice.say("The company's calendar has no seasons. Which dates do you mean?"))
+    if readings.undefined and readings.withheld:
+        text = voice.say("“{word}” rests on data that you were not granted.", word=readings.undefined)
+        return Answer("abstained", text)
     if readings.undefined:
         reason = voice.say(
             "The definition of “{word}” is not yet in a form that I can compute.", word=readings.undefined

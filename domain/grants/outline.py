@@ -5,11 +5,10 @@ Reading a question takes a few facts about what kind of column one is. The stand
 
 from __future__ import annotations
 
-from domain.sources.contract import Column, Table
+from domain.sources.contract import FEW_VALUES, Column, Table
 from domain.sources.result import number_in
 
 SOME_ROWS = 100
-_FEW_VALUES = 30
 
 
 def outline(column: Column, table: Table) -> Column:
@@ -22,7 +21,7 @@ def outline(column: Column, table: Table) -> Column:
     return Column(
         *(column.name, column.kind, column.use, column.words, column.description),
         has_nulls=column.has_nulls,
-        distinct=_FEW_VALUES + 1 if column.distinct > _FEW_VALUES else 2 * groups,
+        distinct=FEW_VALUES + 1 if column.distinct > FEW_VALUES else 2 * groups,
         lowest="0" if lowest == 0 else None,
         highest=None if highest is None else "1" if highest <= 1 else "2",
         preferred=column.preferred,

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from domain.errors import Refused
 
+FEW_VALUES = 30  # a column with no more than this holds kinds or statuses, not names
 EVERY_FIGURE = "*"
 Dialect = Literal["postgres", "sqlite", "mysql", "tsql"]
 

@@ -91,6 +91,7 @@ def test_a_question_with_an_unknown_word_is_never_answered(shop, case, place):
     [
         ("Revenue is net of discount.", "revenue", "revenue"),
         ("Postage (porto) = SUM(freight) from the orders table", "porto in 2024", "postage (2024)"),
+        ("Parts volume is the sum of order_lines.quantity.", "parts volume in 2024", "parts volume (2024)"),
         ("Il venduto è la somma di order_lines.quantity.", "venduto", "venduto"),
         (
             "Dispatched value is the sum of order_lines.quantity x unit_price, dated by the shipped date.",

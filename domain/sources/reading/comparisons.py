@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from domain import periods
 from domain.sources.compiler.block import tested_fields
-from domain.sources.plan import Aggregate, Derived, During, Field, Figure, Filter, Has, Named, Overall, Threshold
+from domain.sources.plan import Aggregate, Among, Derived, During, Field, Figure, Filter, Has, Named, Overall, Threshold
 from domain.sources.reading.context import count_of, default_measure, describes
 from domain.sources.reading.draft import Draft, gather
 from domain.sources.reading.items import Amount, Cue, Entity, Item, Sort, Test, Value, When
@@ -134,7 +134,7 @@ def _part(reading: Reading, draft: Draft) -> list[Filter]:
     verb = next((n for n in range(cue + 1, len(kinds)) if kinds[n] in ("is", "verb", "that", "with")), len(kinds))
     tests = [(n, item.filter) for n, item in enumerate(reading.items) if isinstance(item, Test | Value)]
     named = [test for _, test in tests]
-    if made := [each for each in draft.filters if each not in named]:
+    if made := [each for each in draft.filters if isinstance(each, Among) and each not in named]:
         return made
     scoped = bool(draft.by) and bool(tests) and kinds[tests[-1][0] - 1] == "in" and kinds[tests[-1][0]] == "value"
     scoped = scoped or (bool(draft.by) and bool(tests) and kinds[tests[0][0] - 1 : tests[0][0] + 1] == ["of", "value"])

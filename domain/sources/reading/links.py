@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from domain.language import Phrase
 from domain.sources import formulas
-from domain.sources.contract import Contract
+from domain.sources.contract import FEW_VALUES, Contract
 from domain.sources.plan import Grain, Match, Meets
 from domain.sources.reading.dates import PeriodFinder
 from domain.sources.reading.items import (
@@ -41,7 +41,6 @@ _EACH_LINK = 0.12  # so that a phrase beats the same words taken one by one
 _MISSPELT, _VERB, _FILLER = 0.5, 0.3, 0.2
 _SPREAD = 1.3
 _FAR = 8
-_FEW_VALUES = 30
 _RARE = {
     "un": 0.1,
     "any": 0.3,
@@ -64,6 +63,8 @@ def find_links(question: Question, contract: Contract, findings: Findings) -> li
     for index in unlinked(links, len(words)):
         known = sorted(terms.words | question.language.words)
         for word in respelt(words[index], known) if words[index] in findings.unfamiliar else ():
+            if question.language.is_doer(words[index]) and words[index].startswith(word):
+                continue
             mended = (*words[:index], word, *words[index + 1 :])
             found = (*_grammar(mended, question), *terms.links(mended, question.language))
             links += [replace(link, cost=link.cost + _MISSPELT) for link in found if link.start <= index < link.end]
@@ -228,7 +229,7 @@ def _names(question: Question, contract: Contract, findings: Findings) -> Iterat
         preferred = name.field.column is not None and table.column(name.field.column).preferred
         said = typed(question.tokens[name.start : name.end])
         copied = (
-            not table.label and table.column(name.field.column or "").distinct > _FEW_VALUES
+            not table.label and table.column(name.field.column or "").distinct > FEW_VALUES
         )  # as a name on a parcel is
         value = Value(Match(name.field, name.values), said, name.values if name.ambiguous else ())
         yield Link(name.start, name.end, value, name.cost + 0.25 - 0.2 * labels - 0.12 * preferred + 0.35 * copied)

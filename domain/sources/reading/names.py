@@ -12,12 +12,11 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from domain.language import Languages, Phrase, phrase
-from domain.sources.contract import Contract, Use
+from domain.sources.contract import FEW_VALUES, Contract, Use
 from domain.sources.plan import Field
 from domain.sources.reading.tokens import Token
 
 _LONGEST = 8
-_FEW_VALUES = 30
 _COMMON_RANK = 5000
 _MOST_CHOICES = 8
 _PART, _MISSPELT = 0.55, 0.5
@@ -82,7 +81,7 @@ class NameIndex:
             for name in names:
                 spellings[_words(name)].append(name)
             for words, same in spellings.items():
-                entry = _Entry(field, words, same, len(spellings) <= _FEW_VALUES)
+                entry = _Entry(field, words, same, len(spellings) <= FEW_VALUES)
                 self._by_letters[_letters(words)].append(entry)
                 for word in set(words) if len(words) <= _LONGEST else ():
                     self._by_word[word].append(entry)
@@ -139,7 +138,8 @@ class NameIndex:
 
     def _other_forms(self, said: Phrase, *, foreign: bool) -> Iterator[tuple[_Entry, float]]:
         """A status or a kind is an ordinary word, so "successful" finds "success", and so does its translation."""
-        own = self._languages.stems(said[0]) if len(said) == 1 else frozenset()
+        ordinary = len(said) == 1 and not self._languages.by_code["en"].is_doer(said[0])
+        own = self._languages.stems(said[0]) if ordinary else frozenset()
         for stems, cost in ((own, 0.25), (self._languages.alike(own) if foreign else own, _PART)):
             yield from (
                 (entry, cost + 0.3 * (len(entry.words) > 1)) for stem in stems for entry in self._by_stem.get(stem, ())

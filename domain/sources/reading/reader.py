@@ -50,6 +50,7 @@ class Readings(Struct, frozen=True):
     understood: int = 0
     needs_seasons: bool = False
     undefined: str | None = None
+    withheld: bool = False
 
 
 def read(question: Question, contract: Contract, findings: Findings) -> Readings:
@@ -69,7 +70,8 @@ def read(question: Question, contract: Contract, findings: Findings) -> Readings
         if not found and any(link.item == When(None) for link in cover):
             return Readings(understood=size, needs_seasons=True)
         if not found and (undefined := [link.item.word for link in cover if isinstance(link.item, Undefined)]):
-            return Readings(understood=size, undefined=undefined[0])
+            withheld = any(undefined[0] in each.words and not each.definition for each in contract.unclear)
+            return Readings(understood=size, undefined=undefined[0], withheld=withheld)
         if (candidate := _candidate(question, contract, cover, cost)) and candidate.cost < found.get(
             candidate.plan, _NONE
         ).cost:
