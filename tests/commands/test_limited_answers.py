@@ -71,6 +71,7 @@ def test_a_measure_is_declined_when_the_link_to_its_default_condition_is_hidden(
     approve(shop, with_conditions(replace(SENT, default_for=("revenue",))))
     grant(shop, sam, hidden_columns=["order_lines.order_id"])
     assert (rows_of(shop.ask("revenue")), sam.ask("revenue").tables) == ([[2790]], ())
+    assert "not granted" in sam.ask("revenue").text
 
 
 def test_a_default_for_every_figure_holds_across_a_hidden_link_and_still_gives_way(any_shop, sam):
