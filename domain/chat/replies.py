@@ -40,7 +40,7 @@ def not_understood(voice: Voice, readings: Readings) -> Answer:
         reason = voice.say(
             "The definition of “{word}” is not yet in a form that I can compute.", word=readings.undefined
         )
-        return Answer("abstained", f"{reason} {voice.say('The owner of the source can complete it.')}")
+        return Answer("abstained", " ".join([reason, voice.say("The owner of the source can complete it.")]))
     if not readings.unknown:
         return Answer(
             "abstained",
@@ -57,9 +57,8 @@ def not_understood(voice: Voice, readings: Readings) -> Answer:
 
 
 def not_verified(voice: Voice, reason: str) -> Answer:
-    return Answer(
-        "abstained", f"{voice.say('I could not write a query that I can stand by, so I show nothing.')} {reason}"
-    )
+    text = voice.say("I could not write a query that I can stand by, so I show nothing.")
+    return Answer("abstained", f"{text} {reason}")
 
 
 def which_name(voice: Voice, question: str, unsure: Sequence[Value]) -> Answer:

@@ -135,7 +135,7 @@ def _part(reading: Reading, draft: Draft) -> list[Filter]:
     tests = [(n, item.filter) for n, item in enumerate(reading.items) if isinstance(item, Test | Value)]
     named = [test for _, test in tests]
     if made := [each for each in draft.filters if isinstance(each, Among) and each not in named]:
-        return made
+        return [*made]
     scoped = bool(draft.by) and bool(tests) and kinds[tests[-1][0] - 1] == "in" and kinds[tests[-1][0]] == "value"
     scoped = scoped or (bool(draft.by) and bool(tests) and kinds[tests[0][0] - 1 : tests[0][0] + 1] == ["of", "value"])
     leading, predicate = [test for n, test in tests if n < cue], [test for n, test in tests if n > verb]
