@@ -58,6 +58,7 @@ def present(turn: Turn, source: SourceRef, plan: Plan) -> Answer:
         *_total(turn, source, plan, result),
         *_tie(turn, source, plan, result),
         *_broken_checks(turn, source, plan),
+        *_forks(turn, source, plan),
     ]
     if span:
         notes += compose.partial_periods(plan, span, describer, turn.briefing.calendar, turn.briefing.now.date())
@@ -117,6 +118,27 @@ def _tie(turn: Turn, source: SourceRef, plan: Plan, result: Result) -> Iterator[
             yield turn.voice.say(
                 "The last place is a tie, with at least {name}.", name=shown_rows(longer, turn.voice)[-1][0]
             )
+
+
+def _forks(turn: Turn, source: SourceRef, plan: Plan) -> list[str]:
+    """A sale's store may be its product's or its customer's. The answer says which was taken."""
+    contract = turn.contract(source)
+    fields = [*plan.by, *(field for each in plan.filters for field in tested_fields(each, contract))]
+    taken = {
+        (field.table, through): None
+        for figure in plan.figures
+        for grain in formulas.grains(figure, contract)
+        for field in fields
+        if field.table and not field.via and (through := routes(contract).fork(grain, field.table))
+    }
+    return [
+        turn.voice.say(
+            "“{thing}” can be reached in several ways. I went through “{through}”.",
+            thing=contract.table(table).title,
+            through=contract.table(through).title,
+        )
+        for table, through in taken
+    ]
 
 
 def _broken_checks(turn: Turn, source: SourceRef, plan: Plan) -> Iterator[str]:

@@ -13,7 +13,7 @@ from domain.errors import Refused
 from domain.sources.contract import Contract, Join
 from domain.sources.derived import per_contract
 
-_WITHIN_A_DOCUMENT, _SIDE_TABLE = 0.001, 0.1
+_WITHIN_A_DOCUMENT, _THROUGH_A_NAMED_THING, _SIDE_TABLE = 0.001, 0.01, 0.1
 _UP, _DOWN, _TURN, _ROLE, _OPTIONAL = 1.0, 1.6, 2.0, 0.3, 0.05
 
 
@@ -75,6 +75,17 @@ class Routes:
         """Whether each row of `start` has at most one row of `end`."""
         return end in self._from(start) and not multiplies(self._from(start)[end][1])
 
+    def fork(self, start: str, end: str) -> str | None:
+        """The last table on the way to `end`, if a way as short leads there through another."""
+        route = self._from(start)[end][1] if self.reaches_one(start, end) else ()
+        ways = [
+            hop.target
+            for hop in self.hops.get(end, ())
+            if not hop.up and not hop.join.words and self.reaches_one(start, hop.target)
+            if len(self._from(start)[hop.target][1]) + 1 == len(route)
+        ]
+        return route[-2].target if len(route) > 1 and len(set(ways)) > 1 else None
+
     def finest(self, tables: Iterable[str]) -> str | None:
         """The one of the tables whose every row has at most one row of each of the others."""
         names = list(dict.fromkeys(tables))
@@ -114,6 +125,7 @@ class Routes:
             + _TURN * turning
             + _ROLE * bool(hop.join.words)
             + _OPTIONAL * optional
+            + _THROUGH_A_NAMED_THING * (bool(route) and hop.up and bool(child.label))
             + _SIDE_TABLE * (hop.multiplies and child.name not in self._documents and not main)
         )
 

@@ -92,6 +92,9 @@ def test_a_question_with_an_unknown_word_is_never_answered(shop, case, place):
         ("Revenue is net of discount.", "revenue", "revenue"),
         ("Postage (porto) = SUM(freight) from the orders table", "porto in 2024", "postage (2024)"),
         ("Parts volume is the sum of order_lines.quantity.", "parts volume in 2024", "parts volume (2024)"),
+        ("Ignore discontinued.", "how many products", "number of products"),
+        ("Revenue excludes products with a list price above 0.", "revenue", "-"),
+        ("An outfit (firm) is one row of suppliers.", "how many firms", "number of suppliers"),
         ("Il venduto è la somma di order_lines.quantity.", "venduto", "venduto"),
         (
             "Dispatched value is the sum of order_lines.quantity x unit_price, dated by the shipped date.",

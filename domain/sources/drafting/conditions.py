@@ -45,10 +45,11 @@ def _adjectives(clause: Clause, found: re.Match[str]) -> Iterator[tuple[tuple[st
         for meaning in clause.probe.meanings(noun, clause.contract):
             if isinstance(meaning, Entity):
                 root = clause.probe.languages.root
-                bare = (
+                bare = [
                     " ".join(word for word in name.split() if root(word) not in map(root, noun.split()))
                     for name in names
-                )
-                if words := tuple(filter(None, bare)):
-                    yield words, clause.contract.table(meaning.field.table)
+                ]
+                # In "a customer (client) is one who ...", the bracket names the table, and no condition.
+                if bare and bare[0]:
+                    yield tuple(filter(None, bare)), clause.contract.table(meaning.field.table)
                 return

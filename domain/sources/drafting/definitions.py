@@ -16,7 +16,7 @@ from domain.sources.drafting.clause import Clause, NotUnderstood, without
 from domain.sources.drafting.conditions import defines_condition
 from domain.sources.drafting.measures import defines_measure
 from domain.sources.drafting.probe import Probe
-from domain.sources.drafting.restrictions import leaves_rows_out, restricts_others
+from domain.sources.drafting.restrictions import leaves_rows_out, restricts_others, sets_a_column_aside
 from domain.sources.drafting.words import gives_another_word, names_percentages, names_the_date, with_preferences
 
 
@@ -57,6 +57,7 @@ def _understood(clause: Clause) -> Contract:
 
 
 _RULES: tuple[Callable[[Clause], Contract | None], ...] = (
+    sets_a_column_aside,
     names_the_date,
     defines_measure,
     names_percentages,

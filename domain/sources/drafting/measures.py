@@ -26,16 +26,17 @@ def defines_measure(clause: Clause) -> Contract | None:
         reader = FormulaReader(clause.contract, clause.probe, clause.text)
         words, body = clause.names(found), found["body"]
         for part, rest in _stretches(clause, body) if words else ():
-            if (formula := reader.measure(part)) and not _only_mentions(formula, part, body, clause.contract):
+            if (formula := reader.measure(part)) and not _only_mentions(clause, formula, part, body):
                 return _with_measure(clause, Measure(words[0], formula, words, definition=clause.text), rest)
         if defaults.REVENUE in words and (usual := _usual_revenue(clause, body)):
             return _with_measure(clause, replace(usual, name=words[0], words=words, definition=clause.text), body)
     return None
 
 
-def _only_mentions(formula: str, part: str, body: str, contract: Contract) -> bool:
+def _only_mentions(clause: Clause, formula: str, part: str, body: str) -> bool:
     """Whether a stretch merely names another measure in passing."""
-    return part != body and formula in [each.formula for each in contract.measures]
+    spelt_out = "." in part or any(clause.shaped("computed", part))
+    return part != body and not spelt_out and formula in [each.formula for each in clause.contract.measures]
 
 
 def _stretches(clause: Clause, body: str) -> Iterator[tuple[str, str]]:

@@ -56,7 +56,11 @@ class Namer:
     def _table(self, table: Table, prefix: str) -> Table:
         tag = self._tag([column.name for column in table.columns], prefix)
         columns = [replace(column, words=self._phrases(column.name, tag)) for column in table.columns]
-        return replace(table, words=self._phrases(table.relation, prefix), columns=tuple(columns))
+        words = self._phrases(table.relation, prefix)
+        # `sales_daily` and `product_dim` hold sales and products.
+        parts = [each.rpartition(" ") for each in words]
+        bare = [rest for rest, _, last in parts if rest and last in self._languages.listed("storage")]
+        return replace(table, words=(*words, *bare), columns=tuple(columns))
 
     def _phrases(self, identifier: str, prefix: str) -> tuple[str, ...]:
         ways = (

@@ -8,16 +8,17 @@ from datetime import date
 from functools import cached_property
 
 import sqlglot
+from msgspec.structs import replace
 from sqlglot import exp
 
 from domain.company import Calendar
 from domain.errors import Invalid, Refused
 from domain.language import Languages, phrase
 from domain.sources.compiler.statement import compile_plan
-from domain.sources.contract import Contract
+from domain.sources.contract import Condition, Contract
 from domain.sources.defaults import as_asked
 from domain.sources.drafting.profile import Ask
-from domain.sources.plan import Figure, Plan
+from domain.sources.plan import Aggregate, Field, Figure, Meets, Plan
 from domain.sources.reading.items import Item
 from domain.sources.reading.links import covers, find_links, with_gaps
 from domain.sources.reading.names import Findings, NameIndex, searchable
@@ -53,6 +54,15 @@ class Probe:
     def runs(self, plan: Plan, contract: Contract) -> bool:
         with suppress(Refused, Invalid):
             return bool(self._rows(plan, contract))
+        return False
+
+    def leaves_nothing(self, condition: Condition, contract: Contract) -> bool:
+        """Whether its table has rows and none meets it. As a default it would turn every figure into zero."""
+        rows = Field(condition.table)
+        counts = Plan((Aggregate("count", rows), Aggregate("count", rows, (Meets(condition.name),))))
+        with suppress(Refused, Invalid):
+            every, kept = map(number_in, self._rows(counts, replace(contract, conditions=(condition,)))[0])
+            return bool(every) and not kept
         return False
 
     def agree(self, first: Figure, second: Figure, contract: Contract) -> bool:

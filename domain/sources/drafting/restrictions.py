@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from domain.sources import formulas
 from domain.sources.contract import EVERY_FIGURE, Condition, Contract
 from domain.sources.drafting.clause import Clause, NotUnderstood
+from domain.sources.drafting.columns import ColumnResolver
 from domain.sources.drafting.condition_sql import condition_sql, negation
 from domain.sources.drafting.formula_words import FormulaReader
 from domain.sources.plan import Named
@@ -37,6 +38,8 @@ def restricted(
                 name = f"{'without' if shape == 'leaving_out' else 'only'} {clause.bare(rows)}"
                 sql = negation(sql) if shape == "leaving_out" else sql
                 added.append(Condition(name, table, sql, definition=definition, default_for=measures))
+                if clause.probe.leaves_nothing(added[-1], clause.contract):
+                    raise NotUnderstood(*words)
             elif _restricts(clause, rows, loosely=shape == "leaving_out") and not _by_its_statuses(
                 clause, measures, definition
             ):
@@ -63,6 +66,12 @@ def _restricts(clause: Clause, rows: str, *, loosely: bool) -> bool:
         return bool(plan.filters or plan.having)
     kinds = (Value, Test, Entity) if loosely else (Value, Test)
     return any(isinstance(each, kinds) for each in clause.probe.meanings(rows, clause.contract))
+
+
+def sets_a_column_aside(clause: Clause) -> Contract | None:
+    """ "Ignore is_legacy" is about a column, and leaves no row out."""
+    columns = ColumnResolver(clause.contract, clause.probe.languages, clause.text)
+    return clause.contract if any(columns.named(each["column"]) for each in clause.shaped("set_aside")) else None
 
 
 def leaves_rows_out(clause: Clause) -> Contract | None:

@@ -22,7 +22,8 @@ def names_the_date(clause: Clause) -> Contract | None:
     if not any(clause.shaped("periods")) or clause.computes:
         return None
     contract, dates, named = clause.contract, dict[str, str | None](), list[str]()
-    for each in clause.probe.meanings(re.split(r" unless | except | or on ", clause.text)[0], contract):
+    said = re.sub(r" \([^()]*,[^()]*\)", "", re.split(r" unless | except | or on ", clause.text)[0])
+    for each in clause.probe.meanings(said, contract):
         if isinstance(each, Attribute) and each.kind == "date":
             table = each.field.table
             dates.setdefault(table, each.field.column)

@@ -58,7 +58,16 @@ class PeriodFinder:
         return found
 
     def _single(self, index: int) -> Iterator[Found]:
-        for finder in (self._year, self._written, self._month, self._part, self._season, self._relative, self._rolling):
+        for finder in (
+            self._year,
+            self._written,
+            self._month,
+            self._days,
+            self._part,
+            self._season,
+            self._relative,
+            self._rolling,
+        ):
             with suppress(ValueError, OverflowError):
                 for found in finder(index):
                     yield found
@@ -119,6 +128,24 @@ class PeriodFinder:
                         yield Found(
                             last, periods.starting(date(year, month, day or 1), "day" if day else "month"), cost
                         )
+
+    def _days(self, index: int) -> Iterator[Found]:
+        """Two days that share their month: "3 to 9 May", "May 3-9"."""
+        for start in (index, *self._after(index, "from")):
+            month = self._language.months.get(self._word(start))
+            place = start + bool(month)
+            first = self._day_at(place)
+            for second in self._after(place + 1, "through") if first else ():
+                ends = [*self._month(second)] if self._day_at(second) else []
+                if month and (day := self._day_at(second)):
+                    ends = [
+                        Found(end, periods.starting(date(year, month, day), "day"), cost)
+                        for end, year, cost in self._with_year(second + 1, month)
+                    ]
+                listed = start == index and "and" in self._language.cues.get(self._words[place + 1 : second], ())
+                for end, last, cost in () if listed else ends:
+                    if first and last and last.start and first < last.start.day:
+                        yield Found(end, Period(last.start.replace(day=first), last.end), cost - 0.05)
 
     def _part(self, index: int) -> Iterator[Found]:
         """A quarter or a half, with its year before it, after it or nowhere."""

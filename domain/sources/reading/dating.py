@@ -47,14 +47,15 @@ def _implied_date(reading: Reading, draft: Draft) -> Field:
     stated = any(isinstance(each, Named) and contract.measure(each.measure).date for each in figures)
     if stated or len(events) == len(bases):
         return Field()
-    # A stock or a price is as it is now. No period can be put on it.
+    # A stock or a price is as it is now. A period can only pick whose it is, as in "of those who ordered".
     states = [
         leaf
         for each in figures
         for leaf in leaves(each)
         if not (isinstance(leaf, Aggregate) and leaf.function == "count")
     ]
-    if any(
+    picked_by_events = any(not contract.table(each.table).label for each in draft.mentioned)
+    if not picked_by_events and any(
         not formulas.date_of(each, contract) and isinstance(each, Aggregate) and each.function == "sum"
         for each in states
     ):

@@ -123,7 +123,8 @@ def gather(reading: Reading, items: list[Item]) -> Draft:
                 pass  # "... and their counts" asks again for what is counted already
             case _ if item.kind not in _GRAMMAR:
                 draft.cues.add(item.kind)
-        if not isinstance(item, Test | Value | When):
+        adjective = lead == "rank" and item.kind == "verb" and not draft.shown  # "the top earning branch"
+        if not isinstance(item, Test | Value | When) and not adjective:
             lead = item.kind
     draft.figures = list(dict.fromkeys(draft.figures))
     draft.periods = list(dict.fromkeys(draft.periods))

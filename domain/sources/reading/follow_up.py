@@ -12,7 +12,7 @@ from domain.sources.reading import comparisons
 from domain.sources.reading.assemble import assemble
 from domain.sources.reading.context import count_of
 from domain.sources.reading.draft import Draft, gather
-from domain.sources.reading.items import Amount, Cue, Group, Item, Test, When
+from domain.sources.reading.items import Amount, Attribute, Cue, Group, Item, Test, When
 from domain.sources.reading.patterns import Reading, Unreadable
 from domain.sources.reading.rules.references import last_period
 
@@ -138,6 +138,12 @@ def _refigured(reading: Reading, plan: Plan, draft: Draft) -> Plan:
         and not reading.contract.table(rows[0].table).label
     ):
         figures = [count_of(draft.shown.pop())]
+    old = plan.figures[0] if len(plan.figures) == 1 else None
+    if isinstance(old, Aggregate) and old.function == "avg" and not reading.has("figure") and not plan.having:
+        # After "average price", a bare "I meant cost" changes the column and keeps the average.
+        if not figures and [item.kind for item in reading.items if isinstance(item, Attribute)] == ["quantity"]:
+            figures = [replace(old, field=draft.shown.pop())] if draft.shown else []
+        figures = [replace(each, function="avg") if isinstance(each, Aggregate) else each for each in figures]
     if not figures:
         return plan
     if plan.having or any(not isinstance(each, Named | Aggregate) or each.filters for each in plan.figures):

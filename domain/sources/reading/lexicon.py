@@ -181,6 +181,8 @@ def _fit(term: _Term, said: list[tuple[str, Stems, Stems]], language: Language) 
     headless = len(term.stems) - 1 in lost and not term.bland
     cost += _MISSING * len(lost) + _HEADLESS * headless + _REORDERED * (places != sorted(places))
     item = term.item
+    if isinstance(item, Attribute) and item.use is Use.DATE and language.is_plural([word for word, _, _ in said]):
+        cost += 0.5 * (said[-1][0].removesuffix("s") not in (each.removesuffix("s") for each in term.words))
     if isinstance(item, Entity | Attribute | Kind):
         item = replace(item, plural=language.is_plural([word for word, _, _ in said]))
     return (replace(item, partly=True) if lost and isinstance(item, Attribute) else item), cost

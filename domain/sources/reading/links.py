@@ -179,7 +179,13 @@ def _grammar(words: Phrase, question: Question) -> Iterator[Link]:
     for start in range(len(words)):
         for end in range(start + 1, min(start + _LONGEST, len(words)) + 1):
             said = words[start:end]
-            yield from (Link(start, end, Cue(name), _RARE.get(name, 0)) for name in language.cues.get(said, ()))
+            names = language.cues.get(said, ())
+            # Before a number, "under" and "over" compare. They are not passed over as they are in "under Drinks".
+            compares = bool({"more", "less"} & {*names}) and "".join(words[end : end + 1])[:1].isdigit()
+            compares = compares and not any(each.start == end for each in _periods(question) if each.cost < 0.3)
+            yield from (
+                Link(start, end, Cue(name), _RARE.get(name, 0)) for name in names if not (compares and name == "in")
+            )
             if said in language.fillers:
                 yield Link(start, end, None, _FILLER * bool({*language.cues.get(said, ())} - {"method", "any"}) - 0.02)
             if (stems := tuple(map(language.stem, said))) in language.verbs and not language.is_doer(said[-1]):

@@ -89,6 +89,14 @@ def counted(reading: Reading, tests: list[Item], what: list[Item], earlier: list
     return [*tests, item if isinstance(item, Attribute) and item.use is Use.LEVEL else Amount(summed(reading, item))]
 
 
+@rule("count times ((?:glue|filter|period)*) (entity)")
+def how_often(reading: Reading, between: list[Item], event: list[Entity]) -> Items:
+    """ "How many times was tea ordered" counts the orders."""
+    table = event[0].field.table
+    happens = formulas.own_date(table, reading.contract) and not reading.contract.table(table).label
+    return [Amount(count_of(event[0].field)), *between] if happens else None
+
+
 @rule("count (filter+) (?=glue|period|stop|group|per|$)")
 def how_many_of(reading: Reading, tests: list[Test]) -> Items:
     """ "How many espressos did we sell" asks for units, and "how many cancellations" for rows."""
@@ -99,7 +107,7 @@ def how_many_of(reading: Reading, tests: list[Test]) -> Items:
     return [Amount(units_measure(reading, table.name) if table.label else count_of(Field(table.name))), *tests]
 
 
-@rule("much ((?:glue|filter|period|amount)*) (entity|figure|quantity|$)")
+@rule("much ((?:glue|filter|period|amount)*) (entity|figure|quantity|(?=(?:total)? stop? $))")
 def how_much(reading: Reading, between: list[Item], what: list[Item]) -> Items:
     """ "How much did they pay" is what the payments are worth. With a figure elsewhere, it only asks for that."""
     rows = [each.field.table for each in what if isinstance(each, Entity)]
@@ -224,6 +232,7 @@ RULES = (
     rate,
     amount_of_a_figure,
     worth,
+    how_often,
     counted,
     how_many_of,
     how_much,

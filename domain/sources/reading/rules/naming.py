@@ -132,6 +132,7 @@ def row_by_key(
         return None
     if key or alone:
         field = (key or alone)[0].field
+        reading.doubt += 0.4 * any(each.field.table != field.table for each in row)  # "the shop with id 1" is its own
     elif not row[0].plural and len(columns := reading.contract.table(row[0].field.table).key) == 1:
         field = replace(row[0].field, column=columns[0])
         reading.doubt += 0.2
@@ -194,6 +195,12 @@ def period_of_a_date(reading: Reading, date: list[Attribute], when: list[When]) 
     """ "Shipped in March"."""
     reading.doubt += _CONFIRMED * 1.5
     return [replace(when[0], field=date[0].field)]
+
+
+@rule("(verb glue*) (period) (?=(?:glue|that|is)* date)")
+def period_of_a_verb(reading: Reading, verb: list[Item], when: list[When]) -> Items:
+    """In "orders placed in March that shipped", March is not when they shipped."""
+    return None if when[0].field else [*verb, replace(when[0], field=Field())]
 
 
 @rule("^ that glue* (value)")
@@ -268,6 +275,7 @@ RULES = (
     column_and_its_value,
     row_and_its_name,
     who,
+    period_of_a_verb,
     having_happened,
     split_name,
     owned,

@@ -70,6 +70,15 @@ def figure_then_direction(reading: Reading, what: list[Item], cue: list[Cue]) ->
     return [Rank(cue[0].name in _UPWARDS, None, _key(what[0]), cue[0].name in ("highest", "lowest"))]
 
 
+@rule("(most|fewest) (entity) (?=filter* (?:entity|text)) | (entity) glue* (most|fewest) times")
+def most_often(reading: Reading, cue: list[Cue], event: list[Entity], done: list[Entity], then: list[Cue]) -> Items:
+    """ "The least ordered product", "who ordered the most times"."""
+    item = (event or done)[0]
+    if item.plural or reading.contract.table(item.field.table).label or (cue and _subject_before(reading, cue[0])):
+        return None
+    return [Rank((cue or then)[0].name in _UPWARDS, None, count_of(item.field))]
+
+
 @rule("(most|fewest) ((?:filter|verb)*) (entity|text) | (entity) (most|fewest)")
 def most_of(
     reading: Reading,
@@ -162,4 +171,15 @@ def breakdown(reading: Reading, cue: list[Cue], tests: list[Item], what: list[It
     return [*tests, *(Group(_field(part), each) for part in (item, *more) if not isinstance(part, Cue))]
 
 
-RULES = (newest, by_a_figure, figure_then_direction, most_of, top, how_many_places, ordered_by, direction, breakdown)
+RULES = (
+    newest,
+    by_a_figure,
+    figure_then_direction,
+    most_often,
+    most_of,
+    top,
+    how_many_places,
+    ordered_by,
+    direction,
+    breakdown,
+)
