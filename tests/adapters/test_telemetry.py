@@ -7,14 +7,15 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from adapters import telemetry
 from tests.support.scripted import calls, says
+from tests.support.trust import DECLINES, make_trusted
 
 
-def test_spans_and_logs_cover_a_turn_and_hold_none_of_its_words(shop, model, capfd):
+def test_spans_and_logs_cover_a_turn_and_hold_none_of_its_words(brain, shop, model, capfd):
     telemetry.configure(logging.INFO)
     spans = InMemorySpanExporter()
     trace.get_tracer_provider().add_span_processor(SimpleSpanProcessor(spans))
-    model.native_tools = True
-    model.script = [
+    make_trusted(brain, model).script = [
+        DECLINES,
         calls("ask_source", source="shop", question="revenue of Larkspur"),
         says("Larkspur bought nothing."),
     ]

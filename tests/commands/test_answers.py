@@ -202,3 +202,19 @@ def test_a_definition_that_cannot_be_executed_blocks_its_word_and_is_reported(ad
     ]
     reply = admin.ask("revenue in 2024")
     assert (reply.tables, "definition of “revenue”" in reply.text) == ((), True)
+
+
+def test_the_answer_says_which_of_two_equal_ways_it_took(admin, new_database):
+    sql = """
+        CREATE TABLE depots (depot_id int PRIMARY KEY, name text);
+        CREATE TABLE members (member_id int PRIMARY KEY, name text, depot_id int REFERENCES depots);
+        CREATE TABLE canoes (canoe_id int PRIMARY KEY, depot_id int REFERENCES depots);
+        CREATE TABLE loans (loan_id int PRIMARY KEY, member_id int REFERENCES members, canoe_id int REFERENCES canoes);
+        INSERT INTO depots VALUES (1, 'Weir'), (2, 'Lock');
+        INSERT INTO members VALUES (1, 'Ida', 1);
+        INSERT INTO canoes VALUES (1, 2);
+        INSERT INTO loans VALUES (1, 1, 1);
+    """
+    admin.do("add_source", name="club", url=new_database(sql), approve=True)
+    reply = admin.ask("number of loans by depot")
+    assert (rows_of(reply), "I went through “canoes”" in reply.text) == ([["Lock", 1]], True)
