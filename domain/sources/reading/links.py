@@ -188,7 +188,10 @@ def _grammar(words: Phrase, question: Question) -> Iterator[Link]:
             )
             if said in language.fillers:
                 yield Link(start, end, None, _FILLER * bool({*language.cues.get(said, ())} - {"method", "any"}) - 0.02)
-            if (stems := tuple(map(language.stem, said))) in language.verbs and not language.is_doer(said[-1]):
+            # In "orders that were sent" the verb relates nothing. It names a state, which the data must have.
+            relates = "state" not in names or (start > 0 and any(word.isalnum() for word in words[end:]))
+            stems = tuple(map(language.stem, said))
+            if stems in language.verbs and relates and not language.is_doer(said[-1]):
                 yield Link(start, end, Cue("verb", stems in language.trading), _VERB)
             for grain in get_args(Grain):
                 if grain in language.time.get(said, ()):

@@ -30,5 +30,6 @@ _CLAUSES = (
     negations.none_at_all,
     negations.negation,
     filters.traded,
+    filters.stray_verb,
 )
 RULES = (*references.RULES, *naming.RULES, *_PHRASES, *figures.RULES, *_CLAUSES, *ranking.RULES)

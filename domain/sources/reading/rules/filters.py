@@ -28,6 +28,14 @@ from domain.sources.reading.items import (
 from domain.sources.reading.patterns import Items, Reading, Unreadable, rule
 
 
+@rule("^ (verb) figure | entity (?:in|that) (verb) stop? $")
+def stray_verb(reading: Reading, leading: list[Cue], trailing: list[Cue]) -> Items:
+    """A verb is passed over because it only relates two things. In "orders on hold" it relates none."""
+    if (leading or trailing)[0].trade:
+        return None
+    raise Unreadable
+
+
 @rule("(text|key|entity|name) (?:glue)* (contains|starts|ends) (quoted)")
 def spelt(reading: Reading, what: list[Item], how: list[Any], text: list[Quoted]) -> Items:
     """ "Whose name starts with J"."""
