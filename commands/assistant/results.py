@@ -16,7 +16,7 @@ from domain.errors import Unavailable
 from domain.sources import coverage, formulas
 from domain.sources.compiler.block import tested_fields
 from domain.sources.compiler.statement import compile_plan
-from domain.sources.contract import Condition, Contract
+from domain.sources.contract import Condition, Contract, Use
 from domain.sources.coverage import Span
 from domain.sources.events import SourceRef
 from domain.sources.plan import Aggregate, Field, Meets, Plan
@@ -59,6 +59,7 @@ def present(turn: Turn, source: SourceRef, plan: Plan) -> Answer:
         *_tie(turn, source, plan, result),
         *_broken_checks(turn, source, plan),
         *_forks(turn, source, plan),
+        *_dated_by(turn, source, plan),
     ]
     if span:
         notes += compose.partial_periods(plan, span, describer, turn.briefing.calendar, turn.briefing.now.date())
@@ -120,6 +121,18 @@ def _tie(turn: Turn, source: SourceRef, plan: Plan, result: Result) -> Iterator[
             )
 
 
+def _dated_by(turn: Turn, source: SourceRef, plan: Plan) -> Iterator[str]:
+    """A period on another of the table's dates would give another figure."""
+    contract = turn.contract(source)
+    implied = [each for each in (*plan.by, *(each.field for each in coverage.periods_of(plan))) if not each.table]
+    if implied and (date := coverage.main_date(plan, contract)):
+        table = contract.table(date.table)
+        title = table.column(date.column or "").title
+        evident = table.title.removesuffix("s") in title  # as an order's "order date" is
+        if not evident and sum(each.use is Use.DATE for each in table.columns) > 1:
+            yield turn.voice.say("Periods go by “{date}”.", date=title)
+
+
 def _forks(turn: Turn, source: SourceRef, plan: Plan) -> list[str]:
     """A sale's store may be its product's or its customer's. The answer says which was taken."""
     contract = turn.contract(source)
@@ -135,7 +148,7 @@ def _forks(turn: Turn, source: SourceRef, plan: Plan) -> list[str]:
         turn.voice.say(
             "“{thing}” can be reached in several ways. I went through “{through}”.",
             thing=contract.table(table).title,
-            through=contract.table(through).title,
+            through=through,
         )
         for table, through in taken
     ]

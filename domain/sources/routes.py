@@ -76,15 +76,18 @@ class Routes:
         return end in self._from(start) and not multiplies(self._from(start)[end][1])
 
     def fork(self, start: str, end: str) -> str | None:
-        """The last table on the way to `end`, if a way as short leads there through another."""
+        """The words for the last step on the way to `end`, if another way there is as short."""
         route = self._from(start)[end][1] if self.reaches_one(start, end) else ()
+        if not route:
+            return None
+        last = route[-1].join
         ways = [
-            hop.target
+            hop.join
             for hop in self.hops.get(end, ())
-            if not hop.up and not hop.join.words and self.reaches_one(start, hop.target)
+            if not hop.up and bool(hop.join.words) == bool(last.words) and self.reaches_one(start, hop.target)
             if len(self._from(start)[hop.target][1]) + 1 == len(route)
         ]
-        return route[-2].target if len(route) > 1 and len(set(ways)) > 1 else None
+        return max(last.words, key=len, default=self._contract.table(last.child).title) if len(ways) > 1 else None
 
     def finest(self, tables: Iterable[str]) -> str | None:
         """The one of the tables whose every row has at most one row of each of the others."""

@@ -128,6 +128,11 @@ def test_a_definition_becomes_executable_or_blocks_its_word(tmp_path, definition
     assert Database(tmp_path / "shop.db", SHOP, definition).reading(question) == expected
 
 
+def test_a_vague_clause_on_dates_does_not_undo_a_precise_one(tmp_path):
+    definitions = "Periods are on the shipped date; complaints go by the date reported."
+    assert Database(tmp_path / "shop.db", SHOP, definitions).contract.table("orders").date == "shipped_date"
+
+
 def test_keys_and_joins_are_found_without_declarations_and_only_where_the_values_agree(tmp_path):
     sql = """
         CREATE TABLE tblclinic (tblcid int, tblname text);

@@ -24,7 +24,7 @@ def names_the_date(clause: Clause) -> Contract | None:
     contract, dates, named = clause.contract, dict[str, str | None](), list[str]()
     said = re.sub(r" \([^()]*,[^()]*\)", "", re.split(r" unless | except | or on ", clause.text)[0])
     for each in clause.probe.meanings(said, contract):
-        if isinstance(each, Attribute) and each.kind == "date":
+        if isinstance(each, Attribute) and each.kind == "date" and _is_told_apart(clause, each):
             table = each.field.table
             dates.setdefault(table, each.field.column)
             dates |= {
@@ -37,6 +37,14 @@ def names_the_date(clause: Clause) -> Contract | None:
             named.append(each.field.table)
     tables = tuple(replace(each, date=dates.get(each.name, each.date)) for each in contract.tables)
     return replace(contract, tables=tables) if dates else None
+
+
+def _is_told_apart(clause: Clause, date: Attribute) -> bool:
+    """The bare word "date" fits every date column, and so names none."""
+    languages = clause.probe.languages
+    title = clause.contract.table(date.field.table).column(date.field.column or "").title
+    own = {languages.root(word) for word in title.split() if word not in languages.listed("date")}
+    return not own or bool(own & {*map(languages.root, phrase(clause.text))})
 
 
 def names_percentages(clause: Clause) -> Contract | None:
@@ -115,15 +123,11 @@ def with_preferences(clause: Clause) -> Contract:
     for found in clause.shaped("bracketed"):
         noun = next((each for each in clause.probe.meanings(found["noun"], contract) if isinstance(each, Entity)), None)
         listed = tuple(clause.bare(each) for each in found["inside"].split(","))
-        if noun and all(
-            len(each.split()) <= 2
-            and each.replace(" ", "").isalpha()
-            and not any(
-                isinstance(meaning, Entity | Value) and meaning != noun
-                for meaning in clause.probe.meanings(each, contract)
-            )
-            for each in listed
-        ):
+        meanings = [[one for one in clause.probe.meanings(each, contract) if one != noun] for each in listed]
+        other_tables = any(isinstance(one, Entity) for each in meanings for one in each)
+        values = all(any(isinstance(one, Value) for one in each) for each in meanings)
+        plain = all(len(each.split()) <= 2 and each.replace(" ", "").isalpha() for each in listed)
+        if noun and plain and not other_tables and not values:
             contract = _with_words(contract, Field(noun.field.table), listed)
         else:
             contract = gives_another_word(Clause(found["inside"], contract, clause.probe)) or contract
@@ -133,6 +137,9 @@ def with_preferences(clause: Clause) -> Contract:
             if isinstance(each, Attribute) and each.kind == "text" and not each.partly
             else contract
         )
+        if isinstance(each, Entity) and (via := each.field.via):
+            # Of two joins to one table, the earlier is taken when a question names neither.
+            contract = replace(contract, joins=tuple(sorted(contract.joins, key=lambda one: one.name not in via)))
     return contract
 
 

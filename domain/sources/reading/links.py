@@ -180,8 +180,10 @@ def _grammar(words: Phrase, question: Question) -> Iterator[Link]:
         for end in range(start + 1, min(start + _LONGEST, len(words)) + 1):
             said = words[start:end]
             names = language.cues.get(said, ())
+            if {"more", "less"} & {*language.cues.get(words[start : end + 1], ())} and _is_number(words, end + 1):
+                continue  # "more than 5" is a bound, whatever its first words could mean alone
             # Before a number, "under" and "over" compare. They are not passed over as they are in "under Drinks".
-            compares = bool({"more", "less"} & {*names}) and "".join(words[end : end + 1])[:1].isdigit()
+            compares = bool({"more", "less"} & {*names}) and _is_number(words, end)
             compares = compares and not any(each.start == end for each in _periods(question) if each.cost < 0.3)
             yield from (
                 Link(start, end, Cue(name), _RARE.get(name, 0)) for name in names if not (compares and name == "in")
@@ -196,6 +198,10 @@ def _grammar(words: Phrase, question: Question) -> Iterator[Link]:
             for grain in get_args(Grain):
                 if grain in language.time.get(said, ()):
                     yield Link(start, end, Unit(grain, language.is_plural(said)), 0.1)
+
+
+def _is_number(words: Phrase, index: int) -> bool:
+    return index < len(words) and words[index][:1].isdigit()
 
 
 def _marks(question: Question) -> Iterator[Link]:
